@@ -1,0 +1,48 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/errors.h"
+#include "base/machine.h"
+
+namespace inferry {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+Error out_of_memory(double bytes) {
+  return over_limit("{:.0f} MiB are needed, and this process may use {} MiB in all", bytes / (1 << 20),
+                    memory_limit() >> 20)
+      .with_remedy("Use a smaller input or batch, or raise the memory limit.");
+}
+
+}  // namespace
+
+size_t checked_bytes(int64_t count, size_t element_size) {
+  if (static_cast<uint64_t>(count) > memory_limit() / element_size) {
+    throw out_of_memory(static_cast<double>(count) * static_cast<double>(element_size));
+  }
+  return static_cast<size_t>(count) * element_size;
+}
+
+std::shared_ptr<void> allocate(size_t bytes) {
+  void* block = bytes <= memory_limit() ? std::aligned_alloc(kAlignment, round_up(bytes + 1, kAlignment)) : nullptr;
+  if (block == nullptr) throw out_of_memory(static_cast<double>(bytes));
+  return {block, std::free};
+}
+
+std::shared_ptr<void> allocate_pages(size_t bytes) {
+  if (bytes < kHugePage || bytes > memory_limit()) return allocate(bytes);
+  size_t room = bytes + kHugePage;
+  void* const mapping = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) throw out_of_memory(static_cast<double>(bytes));
+  void* block = mapping;
+  std::align(kHugePage, bytes, block, room);
+  madvise(block, bytes, MADV_HUGEPAGE);
+  return {block, [mapping, bytes](void*) { munmap(mapping, bytes + kHugePage); }};
+}
+
+}  // namespace inferry

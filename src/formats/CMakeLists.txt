@@ -1,0 +1,1 @@
+inferry_layer(formats USES ops)

@@ -53,6 +53,7 @@ Value Builder::local(Value value) {
   if (!value) throw invalid("a required input is missing");
   if (graph_.owns(value)) return value;
   if (outer_ == nullptr) throw internal_error("a value was used outside its graph");
+  if (value.constant() == nullptr) value = outer_->local(value);
   Value& inner = captured_[value];
   if (inner) return inner;
   if (const Tensor* content = value.constant()) return inner = constant(*content);

@@ -67,6 +67,8 @@ Value concat(Builder& b, const Values& parts, int64_t axis);
 Value slice(Builder& b, Value x, int64_t axis, int64_t start, int64_t end);
 Value slice(Builder& b, Value x, int64_t axis, Value start, Value end);
 Value gather(Builder& b, Value x, Value indices, int64_t axis);
+// Joins a list's items along `axis`, which is a new one if `stack`.
+Value list_concat(Builder& b, Value list, int64_t axis, bool stack);
 
 // Keeps the reduced axes, with size 1.
 Value reduce(Builder& b, ReduceKind kind, Value x, const std::vector<int64_t>& axes);

@@ -58,6 +58,9 @@ struct Unary {
   void evaluate(Eval& io) const;
   std::string describe() const { return std::string(to_string(kind)); }
   bool operator==(const Unary&) const = default;
+
+  // The function itself, for the kinds that map floats to floats.
+  double apply(double x) const;
 };
 
 enum class BinaryKind : uint8_t {

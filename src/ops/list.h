@@ -64,6 +64,7 @@ struct ListConcat {
   int axis = 0;
   bool stack = false;  // `axis` is a new one.
   Shape empty_item;    // What an empty list's items are taken to look like, where their rank is not 0.
+  ElementType element = ElementType::f32;  // And their type. list_concat() in compose.h fills both in.
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;

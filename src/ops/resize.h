@@ -19,6 +19,9 @@ enum class ResizeCoordinates : uint8_t {
 
 enum class NearestRounding : uint8_t { half_down, half_up, down, up };
 
+// How int64 targets are read. The last two keep the input's proportions: one scale serves every axis.
+enum class ResizeAspect : uint8_t { stretch, not_larger, not_smaller };
+
 // One input cell that an output cell reads.
 struct ResizeTap {
   int64_t index;
@@ -27,6 +30,7 @@ struct ResizeTap {
 
 // (x, target), with one target for each of `axes`: int64 output sizes, or float32 scales (size = floor(input * scale)).
 // Each axis is interpolated in turn. Taps of weight 0 are not read, so a NaN beside them does not spread.
+// Only `nearest` takes integers.
 struct Resize {
   static constexpr std::string_view name = "Resize";
   std::vector<int> axes;
@@ -38,6 +42,7 @@ struct Resize {
   bool antialias = false;
   std::vector<float> region;  // For `crop`: a start and an end for each of `axes` in turn, as fractions.
   float outside = 0;
+  ResizeAspect aspect = ResizeAspect::stretch;
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "graph/dim.h"
 
 namespace inferry {
@@ -38,11 +40,33 @@ struct Window {
   WindowRounding rounding = WindowRounding::down;
 
   int rank() const { return static_cast<int>(axes.size()); }
+  // Throws if a size, stride, dilation or padding is out of range. Padding may be negative only for a transposed
+  // window.
+  void check(bool transposed = false) const;
   // Throws if an attribute is out of range, or the window does not fit in the padded input.
   Dim output_size(int axis, const Dim& input) const;
   // The axis with the padding that an input of this size gets.
   WindowAxis resolve(int axis, int64_t input) const;
   bool operator==(const Window&) const = default;
+};
+
+// A window placed on one channels-last tensor. Cells, pixels and taps are counted in row-major order.
+class PlacedWindow {
+ public:
+  // The window slides over the spatial axes of `image`, once for each spatial position of `cells`.
+  PlacedWindow(const Window& window, const Shape& image, const Shape& cells);
+
+  int64_t pixel_count() const { return image_.count(); }
+  int64_t cell_count() const { return cells_.count(); }
+  // Calls visit(pixel, tap) for each of the cell's taps that falls inside the image.
+  void for_each_tap(int64_t cell, FunctionRef<void(int64_t, int64_t)> visit) const;
+  // How many of the cell's taps fall inside the image or its padding.
+  double padded_tap_count(int64_t cell) const;
+
+ private:
+  std::array<WindowAxis, Shape::kMaxRank> axes_;
+  Shape image_;
+  Shape cells_;
 };
 
 // As "3x3 stride 2x2".

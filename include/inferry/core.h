@@ -17,11 +17,6 @@ namespace inferry {
 class Source;
 class Session;
 
-struct Device {
-  std::string name;  // As CompileOptions::device takes it.
-  std::string full_name;
-};
-
 // A model read into memory; nothing refers to its files any longer. Copies share it.
 class INFERRY_API Model {
  public:

@@ -10,6 +10,11 @@
 
 namespace inferry {
 
+struct Device {
+  std::string name;  // As CompileOptions::device takes it.
+  std::string full_name;
+};
+
 struct ReadOptions {
   // For formats that keep weights in a second file, where its name does not follow from the model's.
   std::filesystem::path weights;

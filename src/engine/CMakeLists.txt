@@ -1,0 +1,1 @@
+inferry_layer(engine USES formats backends)

@@ -1,0 +1,35 @@
+#include "engine/feeds.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace inferry {
+
+void check_feed(const Port& port, const Tensor& tensor) {
+  const auto subject = [&] { return fmt::format("input '{}'", port.name); };
+  if (tensor.type() != port.type) {
+    throw invalid("it is {}, but the model takes {}", to_string(tensor.type()), to_string(port.type))
+        .about(subject())
+        .with_remedy(fmt::format("Convert it to {}.", to_string(port.type)));
+  }
+  const auto fits = [](int64_t declared, int64_t size) { return declared < 0 || declared == size; };
+  if (port.type != ElementType::list && port.shape && !std::ranges::equal(*port.shape, tensor.shape(), fits)) {
+    throw invalid("it has shape {}, but the model takes {}", to_string(tensor.shape()), to_string(*port.shape))
+        .about(subject())
+        .with_remedy("Give it that shape, where ? is any size.");
+  }
+  if (is_plain(tensor.type()) && reinterpret_cast<uintptr_t>(tensor.raw()) % size_of(tensor.type()) != 0) {
+    throw invalid("its memory is not aligned for {}", to_string(tensor.type()))
+        .about(subject())
+        .with_remedy("Pass a clone of it.");
+  }
+}
+
+Type declared_type(ElementType element, const Shape& declared) {
+  Type type{element};
+  for (const int64_t size : declared) type.dims.push_back(size < 0 ? Dim::unknown() : Dim(size));
+  return type;
+}
+
+}  // namespace inferry

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "graph/type.h"
+#include "inferry/signature.h"
+
+namespace inferry {
+
+// Throws, naming the input and what it should be, unless `tensor` fits the declaration.
+void check_feed(const Port& port, const Tensor& tensor);
+
+// What a Program may assume of an input: the sizes that the model declares, and a symbol for each of the others.
+Type declared_type(ElementType element, const Shape& declared);
+
+}  // namespace inferry

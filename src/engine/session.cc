@@ -1,0 +1,225 @@
+#include "engine/session.h"
+
+#include <algorithm>
+
+#include "backends/devices.h"
+#include "base/errors.h"
+#include "base/machine.h"
+#include "engine/feeds.h"
+
+namespace inferry {
+namespace {
+
+// An input that decides an axis, a rank or a branch is small. Anything larger is data, and is never part of a key.
+constexpr size_t kMaxSpecializedBytes = 4096;
+
+size_t program_budget(const CompileOptions& options) {
+  return std::min(options.cache_budget.value_or(memory_limit() / 8), size_t{32} << 20);
+}
+
+void append_text(std::string& key, std::string_view text) { (key += std::to_string(text.size()) += ':') += text; }
+
+std::string general_key(const TensorMap& feeds, const std::vector<std::string>& fetches) {
+  std::string key = std::to_string(feeds.size()) + '|';
+  for (const auto& [name, tensor] : feeds) {
+    append_text(key, name);
+    const bool has_items = tensor.type() == ElementType::list && tensor.size() > 0;
+    const Tensor& sample = has_items ? *tensor.data<Tensor>() : tensor;
+    key += {static_cast<char>(has_items), static_cast<char>(sample.type()), static_cast<char>(sample.rank())};
+  }
+  for (const std::string& name : fetches) append_text(key, name);
+  return key;
+}
+
+bool can_be_constant(const Tensor& tensor) {
+  return is_plain(tensor.type()) && tensor.byte_size() <= kMaxSpecializedBytes;
+}
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+Session::Session(std::shared_ptr<const Source> source, const CompileOptions& options)
+    : source_(std::move(source)),
+      signatures_(source_->signatures()),
+      threads_(options.threads),
+      backend_(make_backend(options)),
+      on_demand_(program_budget(options)) {
+  for (const Signature& signature : signatures_) {
+    try {
+      compile_signature(signature);
+    } catch (const NeedsSpecialization&) {
+      continue;
+    } catch (const Error&) {
+      // The part of the graph that a caller goes on to ask for may be sound, and the rest says its error then.
+      if (options.signatures_only) throw;
+    }
+  }
+  if (options.signatures_only && pinned_.size() == signatures_.size()) source_.reset();
+}
+
+void Session::compile_signature(const Signature& signature) {
+  Pinned pinned{signature.inputs};
+  std::ranges::sort(pinned.inputs, {}, &Port::tensor);
+  std::map<std::string, Type> feeds;
+  for (const Port& input : pinned.inputs) {
+    if (!input.shape || input.type == ElementType::list) return;
+    feeds[input.tensor] = declared_type(input.type, *input.shape);
+  }
+  for (const Port& output : signature.outputs) pinned.fetches.push_back(output.tensor);
+  pinned.program = compile(feeds, pinned.fetches);
+  pinned_.push_back(std::move(pinned));
+}
+
+std::unique_ptr<const Program> Session::compile(const std::map<std::string, Type>& feeds,
+                                                const std::vector<std::string>& fetches) const {
+  Builder builder;
+  NamedValues values;
+  for (const auto& [name, type] : feeds) {
+    builder.set_origin({name});
+    const Value input = builder.input(type.without_content());
+    values[name] = type.constant ? builder.constant(*type.constant) : input;
+  }
+  Values outputs = source_->import(builder, values, fetches);
+  return std::make_unique<const Program>(builder.finish(std::move(outputs)), *backend_, *backend_);
+}
+
+std::shared_ptr<const Session::Compiled> Session::compile_for(const TensorMap& feeds,
+                                                              const std::vector<std::string>& fetches,
+                                                              const Specialization& fixed) const {
+  const auto require_tensor = [this](const std::string& name) {
+    if (source_->has_tensor(name)) return;
+    throw not_found("the model has no input, output or node named '{}'", name)
+        .with_remedy("`inferry inspect` lists its inputs and outputs.");
+  };
+  std::ranges::for_each(fetches, require_tensor);
+  auto compiled = std::make_shared<Compiled>();
+  std::map<std::string, Type> types;
+  std::vector<const Tensor*> tensors;
+  for (const auto& [name, tensor] : feeds) {
+    require_tensor(name);
+    const int position = static_cast<int>(tensors.size());
+    tensors.push_back(&tensor);
+    const Port& port =
+        compiled->declared.emplace_back(source_->declared_input(name).value_or(Port{name, name, tensor.type()}));
+    check_feed(port, tensor);
+    if (fixed.values.contains(position)) {
+      types[name] = Type::of_constant(tensor.clone());
+    } else if (fixed.shapes.contains(position) || tensor.type() == ElementType::list) {
+      types[name] = Type::of_shape(tensor);
+    } else {
+      types[name] = declared_type(tensor.type(), port.shape.value_or(Shape::filled(tensor.rank(), -1)));
+    }
+  }
+
+  try {
+    compiled->program = compile(types, fetches);
+  } catch (const NeedsSpecialization& needs) {
+    // Shapes are tried first, with the values of whole numbers: they change less often than other values do.
+    Specialization& next = compiled->needs = fixed;
+    next.shapes.insert(needs.shapes.begin(), needs.shapes.end());
+    for (const int position : needs.values) {
+      next.shapes.insert(position);
+      if (!is_float(tensors[position]->type()) && can_be_constant(*tensors[position])) next.values.insert(position);
+    }
+    if (next == fixed) {
+      std::ranges::copy_if(needs.values, std::inserter(next.values, next.values.end()),
+                           [&](int position) { return can_be_constant(*tensors[position]); });
+    }
+    if (next == fixed) throw Error(needs);
+  }
+  return compiled;
+}
+
+// Each miss says what more to key on, so a run walks from the general key to the first that has a Program.
+std::shared_ptr<const Session::Compiled> Session::program_for(const TensorMap& feeds,
+                                                              const std::vector<std::string>& fetches) {
+  std::string key = general_key(feeds, fetches);
+  Specialization fixed;
+  while (true) {
+    std::shared_ptr<const Compiled> compiled = on_demand_.find(key);
+    if (!compiled) {
+      const std::scoped_lock lock(compiling_);
+      compiled = on_demand_.find(key);
+      if (!compiled) {
+        compiled = compile_for(feeds, fetches, fixed);
+        const size_t bytes = sizeof(Compiled) + key.size() + (compiled->program ? compiled->program->bytes() : 0);
+        on_demand_.insert(key, compiled, bytes);
+      }
+    }
+    if (compiled->program) return compiled;
+
+    fixed = compiled->needs;
+    key += '|';
+    for (int position = 0; const auto& [name, tensor] : feeds) {
+      if (fixed.shapes.contains(position)) key += to_string(tensor.shape());
+      if (fixed.values.contains(position) && !can_be_constant(tensor)) fixed.values.erase(position);
+      if (fixed.values.contains(position))
+        append_text(key, {static_cast<const char*>(tensor.raw()), tensor.byte_size()});
+      ++position;
+    }
+  }
+}
+
+const Session::Pinned* Session::pinned_for(const TensorMap& feeds, const std::vector<std::string>& fetches) const {
+  for (const Pinned& pinned : pinned_) {
+    if (!std::ranges::equal(pinned.inputs, feeds, {}, &Port::tensor, &TensorMap::value_type::first)) continue;
+    // Fewer outputs get a Program of their own, where one can still be made.
+    const bool covers = std::ranges::all_of(fetches, [&](const auto& name) { return contains(pinned.fetches, name); });
+    const bool all_wanted =
+        std::ranges::all_of(pinned.fetches, [&](const auto& name) { return contains(fetches, name); });
+    if (covers && (all_wanted || !source_)) return &pinned;
+  }
+  return nullptr;
+}
+
+void Session::refuse_outside_signatures(const TensorMap& feeds, const std::vector<std::string>& fetches) const {
+  const auto port_name = [](const Port& port) { return port.name; };
+  std::string offered;
+  for (const Signature& signature : signatures_) {
+    offered += fmt::format("{}{} for {}", offered.empty() ? "" : ", or ", quoted_names(signature.inputs, port_name),
+                           quoted_names(signature.outputs, port_name));
+  }
+  throw invalid("no signature gives {} from {}", quoted_names(fetches, std::identity()),
+                feeds.empty() ? "no input" : quoted_names(feeds, [](const auto& feed) { return feed.first; }))
+      .with_remedy(fmt::format("Pass {}.", offered));
+}
+
+std::vector<Tensor> Session::run(const TensorMap& feeds, const std::vector<std::string>& fetches,
+                                 const RunOptions& options) {
+  const auto run_program = [&](const Program& program, const std::vector<Port>& ports) {
+    std::vector<Tensor> inputs;
+    inputs.reserve(feeds.size());
+    for (const auto& [name, tensor] : feeds) {
+      check_feed(ports[inputs.size()], tensor);
+      inputs.push_back(tensor);
+    }
+    return program.run(std::move(inputs), Run(options, threads_));
+  };
+
+  if (const Pinned* pinned = pinned_for(feeds, fetches)) {
+    std::vector<Tensor> all = run_program(*pinned->program, pinned->inputs);
+    if (fetches == pinned->fetches) return all;
+    std::vector<Tensor> chosen;
+    chosen.reserve(fetches.size());
+    for (const auto& name : fetches)
+      chosen.push_back(all[std::ranges::find(pinned->fetches, name) - pinned->fetches.begin()]);
+    return chosen;
+  }
+  if (!source_) refuse_outside_signatures(feeds, fetches);
+  const std::shared_ptr<const Compiled> compiled = program_for(feeds, fetches);
+  return run_program(*compiled->program, compiled->declared);
+}
+
+const Signature& find_signature(const std::vector<Signature>& signatures, std::string_view name) {
+  if (name.empty() && signatures.size() == 1) return signatures.front();
+  if (name.empty()) name = kDefaultSignature;
+  const auto found = std::ranges::find(signatures, name, &Signature::name);
+  if (found != signatures.end()) return *found;
+  throw not_found("the model has no signature '{}'", name)
+      .with_remedy(fmt::format("Use one of {}.", quoted_names(signatures, [](const Signature& s) { return s.name; })));
+}
+
+}  // namespace inferry

@@ -1,0 +1,1 @@
+inferry_layer(passes USES ops)

@@ -1,0 +1,1 @@
+inferry_layer(runtime USES ops)

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/lru_cache.h"
+#include "runtime/arena.h"
+#include "runtime/plan.h"
+#include "runtime/run.h"
+
+namespace inferry {
+
+using PlanCache = LruCache<const Plan>;
+
+// The memory that one run of one graph borrows. It stays set up for its last plan, so a repeated run starts at once.
+struct Frame {
+  std::string plan_key;
+  std::string next_key;
+  std::shared_ptr<const Plan> plan;
+  std::vector<Tensor> slots;
+  Arena arena;
+  std::byte* bound_arena = nullptr;  // Where the slots point.
+  Scratch scratch;
+  std::vector<Frame> bodies;
+
+  size_t bytes() const;
+};
+
+// Runs a graph step by step in host memory. Thread-safe, given a frame for each thread.
+class Executor {
+ public:
+  Executor(std::shared_ptr<const Graph> graph, PlanCache& plans);
+  ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  // Unique in the process.
+  const std::string& id() const { return id_; }
+
+  // Consumes `inputs`. The outputs own their memory, but may share it with an input or a constant.
+  void run(std::span<Tensor> inputs, std::span<Tensor> outputs, Frame& frame, const Run& run,
+           std::vector<StepTime>* profile = nullptr) const;
+
+ private:
+  class StepEval;
+
+  void bind(std::span<const Tensor> inputs, Frame& frame) const;
+  void run_step(const Plan::Step& step, Frame& frame, const Run& run) const;
+
+  std::string id_;
+  std::shared_ptr<const Graph> graph_;
+  SlotMap slots_;
+  PlanCache& plans_;
+  std::vector<std::unique_ptr<Executor>> bodies_;
+  std::vector<size_t> first_body_;  // In `bodies_`, by node.
+};
+
+}  // namespace inferry

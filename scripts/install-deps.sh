@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian 12. Each level includes those before it.
+#   build  the compiler and the libraries
+#   test   GoogleTest, and a Python environment in build/venv
+#   lint   the formatters, linters and type checker
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+level=${1:-build}
+case $level in
+  build | test | lint) ;;
+  *)
+    echo "usage: $0 [build|test|lint]" >&2
+    exit 1
+    ;;
+esac
+
+packages=(
+  g++ cmake ninja-build ccache pkg-config curl
+  libfmt-dev libxxhash-dev libhwy-dev libprotozero-dev
+  libjpeg-dev libpng-dev libyaml-cpp-dev
+  libboost1.81-dev libsimdjson-dev libspdlog-dev libcli11-dev libzip-dev
+)
+requirements=()
+if [[ $level != build ]]; then
+  packages+=(libgtest-dev libgmock-dev python3-venv)
+  requirements+=(scripts/requirements-test.txt)
+fi
+if [[ $level == lint ]]; then
+  packages+=(git clang-format-19 clang-tidy-19 shellcheck)
+  requirements+=(scripts/requirements-lint.txt)
+fi
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian. Assuming that the equivalents of these are installed: ${packages[*]}" >&2
+    return
+  fi
+  local missing=() package
+  for package in "${packages[@]}"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}"
+  as_root apt-get -qq update
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}"
+}
+
+# The environment keeps a copy of each list that it has installed.
+install_requirements() {
+  local list
+  for list in "${requirements[@]}"; do
+    if build/venv/bin/python -c '' 2>/dev/null && cmp -s "$list" "build/venv/${list##*/}"; then continue; fi
+    echo "Installing $list into build/venv"
+    build/venv/bin/python -m pip --version &>/dev/null || /usr/bin/python3 -m venv --clear build/venv
+    build/venv/bin/python -m pip install --quiet --disable-pip-version-check --requirement "$list"
+    cp "$list" build/venv/
+  done
+}
+
+install_packages
+install_requirements

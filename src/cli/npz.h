@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "inferry/tensor.h"
+
+namespace inferry::cli {
+
+// Writes the whole archive, or leaves `path` as it was.
+void write_npz(const std::filesystem::path& path, const TensorMap& tensors);
+
+}  // namespace inferry::cli

@@ -155,6 +155,7 @@ void ListConcat::evaluate(Eval& io) const {
     return;
   }
   const Tensor& first = items.front();
+  require_axis(axis, first.rank() + (stack ? 1 : 0));
   const auto shared_sizes = [&](const Tensor& item) { return stack ? item.shape() : without_axis(item.shape(), axis); };
   const auto length_of = [&](const Tensor& item) { return stack ? 1 : item.dim(axis); };
   Dim length = 0;

@@ -11,8 +11,8 @@ namespace {
 
 // Where a slice's bound falls on an axis, if its sign is known. Going backwards, -1 is "before the first".
 std::optional<Dim> clamp_bound(const Dim& bound, const Dim& size, bool backwards) {
-  const Dim lowest = backwards ? -1 : 0;
-  const Dim highest = size + lowest;
+  Dim lowest = backwards ? -1 : 0;
+  Dim highest = size + lowest;
   if (const std::optional<int64_t> number = bound.fixed()) {
     // Exporters write "to the end" as the extreme of int32 or int64.
     if (!size.is_fixed() && *number >= INT32_MAX) return highest;

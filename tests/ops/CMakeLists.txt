@@ -1,0 +1,1 @@
+inferry_test(ops USES ops)

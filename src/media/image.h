@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "inferry/tensor.h"
+
+// A picture is a uint8 tensor of [height, width, channels], with one channel (grey) or three (red, green, blue).
+namespace inferry::media {
+
+inline constexpr int64_t kMostPixels = int64_t{1} << 27;
+inline constexpr int64_t kLongestSide = 65535;
+
+// Decodes a JPEG or a PNG, and turns it upright if its EXIF data says how. Alpha is dropped, and 16-bit samples keep
+// their high byte. A picture that is cut short is an error.
+Tensor decode_image(std::string_view bytes);
+
+// By the weights of ITU-R BT.601, as in Pillow and OpenCV.
+Tensor to_grey(const Tensor& picture);
+
+}  // namespace inferry::media

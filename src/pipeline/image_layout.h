@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "inferry/signature.h"
+#include "pipeline/setting.h"
+
+namespace inferry::pipeline {
+
+// How one picture fills a model's input. A size of -1 is not yet known.
+struct ImageLayout {
+  std::string_view axes;  // As "nchw": batch, channels, height and width.
+  int64_t channels = -1;
+  int64_t height = -1;
+  int64_t width = -1;
+
+  Shape shape() const;
+  bool channels_last() const { return axes.back() == 'c'; }
+};
+
+// Joins what an `image` step says with what the model declares. `channels` is -1 if the step is silent on it.
+// Throws if the two disagree, or leave the layout or the size open.
+ImageLayout fit_image_layout(const Setting& setting, int64_t channels, const Port& port);
+
+}  // namespace inferry::pipeline

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "inferry/options.h"
+#include "serving/scheduler.h"
+#include "transport/http_server.h"
 
 namespace inferry::cli {
 
@@ -28,12 +30,25 @@ struct BenchArguments {
   bool json = false;
 };
 
+struct ServeArguments {
+  std::vector<std::string> models;  // Each is [NAME=]PATH.
+  std::string weights;
+  CompileOptions compile;
+  serving::SchedulerOptions scheduler;
+  transport::HttpOptions http;
+  std::optional<uint16_t> grpc_port;
+};
+
 // The commands print their results to stdout, and throw on failure.
 
 void list_devices();
 void inspect(const ModelArguments& arguments, bool json);
 // Prints a summary of the outputs if `save_path` is empty.
 void run_tensors(const CallArguments& call, const std::string& save_path);
+// Prints a line for each file, and throws only at the end if some have failed.
+void run_files(const CallArguments& call, const std::vector<std::string>& files);
 void bench(const CallArguments& call, const BenchArguments& arguments);
+// Returns after SIGINT or SIGTERM.
+void serve(const ServeArguments& arguments);
 
 }  // namespace inferry::cli

@@ -12,6 +12,16 @@ namespace inferry::cli {
 namespace {
 
 constexpr int kMostThreads = 4096;
+constexpr double kMostSeconds = 86400;
+
+// Unlike CLI::Range, this refuses NaN.
+CLI::Validator within(double least, double most) {
+  const auto check = [least, most](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    return value >= least && value <= most ? "" : fmt::format("{} is not from {} to {}", text, least, most);
+  };
+  return {check, ""};
+}
 
 void add_weights_option(CLI::App& command, std::string& weights) {
   command.add_option("--weights", weights, "The weights, where their name does not follow from the model's")
@@ -26,7 +36,7 @@ void add_model_options(CLI::App& command, ModelArguments& model) {
 void add_compile_options(CLI::App& command, CompileOptions& options) {
   command.add_option("--device", options.device, "One that `inferry devices` lists")->capture_default_str();
   command.add_option("--threads", options.threads, "The most threads for one run; 0 means every core")
-      ->check(CLI::Range(0, kMostThreads).description(""));
+      ->check(within(0, kMostThreads));
   command
       .add_option_function<std::string>(
           "--precision",
@@ -49,11 +59,46 @@ void add_call_options(CLI::App& command, CallArguments& call) {
   add_compile_options(command, call.compile);
 }
 
+void add_seconds_option(CLI::App& command, const char* name, std::chrono::duration<double>& time, const char* meaning) {
+  command
+      .add_option_function<double>(
+          name, [&time](double seconds) { time = std::chrono::duration<double>(seconds); }, meaning)
+      ->type_name("SECONDS")
+      ->default_str(fmt::format("{}", time.count()))
+      ->check(within(0.001, kMostSeconds));
+}
+
+void add_serve_options(CLI::App& command, ServeArguments& server) {
+  command.add_option("MODEL", server.models, "A model, or a folder of numbered versions")
+      ->required()
+      ->type_name("[NAME=]PATH");
+  add_weights_option(command, server.weights);
+  add_compile_options(command, server.compile);
+  command.add_option("--host", server.http.host, "The address to listen on")->capture_default_str();
+  command.add_option("--http-port", server.http.port, "0 picks a free port")
+      ->capture_default_str()
+      ->check(within(0, UINT16_MAX));
+  command.add_option("--grpc-port", server.grpc_port, "Accepted, but this release does not serve gRPC");
+  command
+      .add_option_function<size_t>(
+          "--max-body-mb", [&server](size_t size) { server.http.max_body_bytes = size << 20; },
+          "The largest request body, in MiB")
+      ->default_str(std::to_string(server.http.max_body_bytes >> 20))
+      ->check(within(1, 2047));
+  command.add_option("--max-connections", server.http.max_connections, "More clients than this get status 503")
+      ->capture_default_str()
+      ->check(within(1, INT32_MAX));
+  command.add_option("--max-queue", server.scheduler.queue_length, "More waiting requests than this get status 503")
+      ->capture_default_str()
+      ->check(within(1, INT32_MAX));
+  add_seconds_option(command, "--run-timeout", server.scheduler.timeout, "How long a request may wait and run");
+  add_seconds_option(command, "--client-timeout", server.http.client_timeout, "How long a client may stay silent");
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs and serves trained models.", "inferry");
   app.set_version_flag("--version", "inferry " + version());
   app.require_subcommand(0, 1);
-  int status = 0;
 
   CallArguments call;
   bool json = false;
@@ -63,20 +108,29 @@ int dispatch(int argc, char** argv) {
   inspect_command.callback([&] { inspect(call.model, json); });
 
   std::string save_path;
-  CLI::App& run_command = *app.add_subcommand("run", "Run a model on tensors");
+  std::vector<std::string> files;
+  CLI::App& run_command = *app.add_subcommand("run", "Run a model on tensors, or on files through its pipeline");
   add_call_options(run_command, call);
   run_command.add_option("--save", save_path, "Write the outputs here")->type_name("OUT.npz");
-  run_command.callback([&] { run_tensors(call, save_path); });
+  run_command.add_option("FILE", files, "Pictures for the pipeline in the model's inferry.yaml")
+      ->type_name("")
+      ->excludes("--signature", "--input", "--output", "--save");
+  run_command.callback([&] { files.empty() ? run_tensors(call, save_path) : run_files(call, files); });
 
   BenchArguments timing;
   CLI::App& bench_command = *app.add_subcommand("bench", "Time a model");
   add_call_options(bench_command, call);
   bench_command.add_option("--seconds", timing.seconds, "How long to measure")
       ->capture_default_str()
-      ->check(CLI::Range(0.0, 86400.0).description(""));
+      ->check(within(0, kMostSeconds));
   bench_command.add_flag("--profile", timing.profile, "Also time each node");
   bench_command.add_flag("--json", timing.json, "Print JSON");
   bench_command.callback([&] { bench(call, timing); });
+
+  ServeArguments server;
+  CLI::App& serve_command = *app.add_subcommand("serve", "Serve models over HTTP");
+  add_serve_options(serve_command, server);
+  serve_command.callback([&] { serve(server); });
 
   app.add_subcommand("devices", "List the devices that can run a model")->callback(list_devices);
 
@@ -90,8 +144,8 @@ int dispatch(int argc, char** argv) {
         .with_remedy(fmt::format("See `inferry {}--help`.", commands.empty() ? "" : commands[0]->get_name() + " "));
   }
   if (app.get_subcommands().empty()) throw invalid("no command was given").with_remedy("See `inferry --help`.");
-  if (std::fflush(stdout) != 0) throw invalid("cannot write to standard output");
-  return status;
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw invalid("cannot write to standard output");
+  return 0;
 }
 
 }  // namespace

@@ -1,0 +1,75 @@
+#include "protocols/json_reader.h"
+
+#include "base/errors.h"
+
+namespace inferry::protocols {
+namespace {
+
+// A parser's buffers are several times the size of its text. Each thread keeps one for bodies up to this size.
+constexpr size_t kLargestRoutineBody = size_t{8} << 20;
+constexpr size_t kLongestExcerpt = 40;
+
+template <class T>
+T require(simdjson::simdjson_result<T> result, JsonValue& value, std::string_view what, std::string_view kind) {
+  if (result.error() != simdjson::SUCCESS) throw wrong_kind(value, what, kind);
+  return std::move(result).value_unsafe();
+}
+
+}  // namespace
+
+void read_json(std::string& body, size_t length, FunctionRef<void(JsonObject)> read) {
+  thread_local simdjson::ondemand::parser routine_parser;
+  simdjson::ondemand::parser large_parser;
+  body.reserve(length + simdjson::SIMDJSON_PADDING);
+  try {
+    simdjson::ondemand::document document =
+        (length <= kLargestRoutineBody ? routine_parser : large_parser).iterate(body.data(), length, body.capacity());
+    read(document.get_object());
+  } catch (const simdjson::simdjson_error& problem) {
+    if (problem.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+    std::string_view reason = problem.what();
+    reason = reason.substr(0, reason.find('.'));
+    throw invalid("the body is not a valid JSON object ({})", reason).with_remedy("Send one JSON object, in UTF-8.");
+  }
+}
+
+std::optional<JsonValue> find_field(JsonObject& object, std::string_view key) {
+  auto field = object.find_field_unordered(key);
+  if (field.error() == simdjson::NO_SUCH_FIELD) return std::nullopt;
+  JsonValue value = field.value();
+  // Clients write null for what they leave out.
+  return excerpt(value) == "null" ? std::nullopt : std::optional(value);
+}
+
+std::string_view excerpt(JsonValue& value) {
+  const std::string_view token = value.raw_json_token();
+  return token.substr(0, token.find_last_not_of(" \t\r\n") + 1).substr(0, kLongestExcerpt);
+}
+
+Error wrong_kind(JsonValue& value, std::string_view what, std::string_view kind) {
+  std::string_view found = excerpt(value);
+  if (found == "[") found = "a list";
+  if (found == "{") found = "an object";
+  return invalid("{} must be {}, not {}", what, kind, found);
+}
+
+JsonObject as_object(JsonValue value, std::string_view what) {
+  return require(value.get_object(), value, what, "an object");
+}
+
+JsonArray as_array(JsonValue value, std::string_view what) { return require(value.get_array(), value, what, "a list"); }
+
+std::string_view as_string(JsonValue value, std::string_view what) {
+  return require(value.get_string(), value, what, "a string");
+}
+
+int64_t as_size(JsonValue value, std::string_view what) {
+  constexpr std::string_view kKind = "a whole number that is not negative";
+  const int64_t size = require(value.get_int64(), value, what, kKind);
+  if (size < 0) throw wrong_kind(value, what, kKind);
+  return size;
+}
+
+bool as_bool(JsonValue value, std::string_view what) { return require(value.get_bool(), value, what, "true or false"); }
+
+}  // namespace inferry::protocols

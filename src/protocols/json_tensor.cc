@@ -1,0 +1,150 @@
+#include "protocols/json_tensor.h"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "base/errors.h"
+#include "protocols/base64.h"
+
+namespace inferry::protocols {
+namespace {
+
+constexpr int64_t kFirstCapacity = 256;
+constexpr size_t kMostTensorBytes = size_t{1} << 30;
+
+[[noreturn]] void refuse_element(JsonValue& value, ElementType type) {
+  throw wrong_kind(value, "each value", fmt::format("a valid {}", to_string(type)));
+}
+
+double read_non_finite(JsonValue& value, ElementType type) {
+  const std::string_view word = excerpt(value);
+  if (word == "NaN" || word == "-NaN") return std::numeric_limits<double>::quiet_NaN();
+  if (word == "Infinity") return std::numeric_limits<double>::infinity();
+  if (word == "-Infinity") return -std::numeric_limits<double>::infinity();
+  refuse_element(value, type);
+}
+
+std::string read_string(JsonValue& value) {
+  if (!starts_with(value, '{')) return std::string(as_string(value, "each value"));
+  std::optional<std::string> bytes;
+  for (simdjson::ondemand::field field : value.get_object()) {
+    if (bytes || field.key() != "b64") throw invalid("an object in a string tensor must have the one key 'b64'");
+    bytes = decode_base64(as_string(field.value(), "'b64'"));
+  }
+  if (!bytes) throw invalid("an empty object is not a string");
+  return *bytes;
+}
+
+template <class T>
+T read_element(JsonValue& value) {
+  constexpr ElementType kType = element_type_of<T>();
+  if constexpr (is_float(kType)) {
+    using Native = std::conditional_t<std::is_class_v<T>, float, T>;
+    double number = 0;
+    if (value.get_double().get(number) != simdjson::SUCCESS) {
+      return static_cast<T>(static_cast<Native>(read_non_finite(value, kType)));
+    }
+    const auto element = static_cast<T>(static_cast<Native>(number));
+    if (std::isinf(static_cast<Native>(element))) refuse_element(value, kType);
+    return element;
+  } else if constexpr (is_integer(kType)) {
+    std::conditional_t<kType == ElementType::u64, uint64_t, int64_t> number = 0;
+    if (value.get(number) != simdjson::SUCCESS || !std::in_range<T>(number)) refuse_element(value, kType);
+    return static_cast<T>(number);
+  } else if constexpr (kType == ElementType::boolean) {
+    return as_bool(value, "each value");
+  } else {
+    return read_string(value);
+  }
+}
+
+}  // namespace
+
+JsonTensor::JsonTensor(std::string input, ElementType type) : input_(std::move(input)), storage_(type, {0}) {
+  if (type == ElementType::list) throw named(unsupported("a list of tensors cannot be sent in a request"));
+}
+
+Error JsonTensor::named(const Error& error) const { return error.about(fmt::format("input '{}'", input_)); }
+
+Error JsonTensor::ragged() const {
+  return invalid("the lists are ragged near value {}", count_)
+      .with_remedy("Give all lists at one depth the same length, with padding if need be.");
+}
+
+void JsonTensor::settle_rank(int rank) {
+  if (rank_ >= 0 && rank_ != rank) throw ragged();
+  rank_ = rank;
+}
+
+void JsonTensor::grow() {
+  const auto most = static_cast<int64_t>(kMostTensorBytes / size_of(storage_.type()));
+  if (count_ == most) throw over_limit("the tensor is over the limit of {} bytes", kMostTensorBytes);
+  Tensor larger(storage_.type(), {std::clamp(4 * count_, kFirstCapacity, most)});
+  if (storage_.type() == ElementType::string) {
+    std::ranges::move(storage_.values<std::string>(), larger.data<std::string>());
+  } else {
+    std::memcpy(larger.raw(), storage_.raw(), storage_.byte_size());
+  }
+  storage_ = std::move(larger);
+}
+
+template <class T>
+T& JsonTensor::append(int rank) {
+  if (rank != rank_) settle_rank(rank);
+  if (count_ == storage_.size()) grow();
+  return static_cast<T*>(storage_.raw())[count_++];
+}
+
+template <class T>
+void JsonTensor::read(JsonValue value, int axis) {
+  if (axis == Shape::kMaxRank) throw invalid("the lists are nested more than {} deep", Shape::kMaxRank - 1);
+  if (axis == shape_.rank()) shape_.push_back(-1);
+  int64_t length = 0;
+  for (JsonValue item : value.get_array().value()) {
+    if (starts_with(item, '[')) {
+      read<T>(item, axis + 1);
+    } else {
+      append<T>(axis + 1) = read_element<T>(item);
+    }
+    ++length;
+  }
+  if (length == 0) settle_rank(axis + 1);
+  if (shape_[axis] >= 0 && shape_[axis] != length) throw ragged();
+  shape_[axis] = length;
+}
+
+void JsonTensor::add_row(JsonValue value) {
+  try {
+    visit_type(storage_.type(), [&]<class T>() {
+      if (starts_with(value, '[')) {
+        read<T>(value, 1);
+      } else {
+        append<T>(1) = read_element<T>(value);
+      }
+    });
+    ++shape_[0];
+  } catch (const Error& error) {
+    throw named(error);
+  }
+}
+
+void JsonTensor::add_base64_row(JsonValue text) {
+  try {
+    if (storage_.type() != ElementType::string) throw invalid("'b64' is only for strings");
+    append<std::string>(1) = decode_base64(as_string(text, "'b64'"));
+    ++shape_[0];
+  } catch (const Error& error) {
+    throw named(error);
+  }
+}
+
+Tensor JsonTensor::stacked() const {
+  const auto owner = std::make_shared<Tensor>(storage_);
+  return Tensor::borrow(storage_.type(), shape_, owner->raw(), owner);
+}
+
+Tensor JsonTensor::single() const { return stacked().reshaped(Shape(std::span(shape_.begin() + 1, shape_.end()))); }
+
+}  // namespace inferry::protocols

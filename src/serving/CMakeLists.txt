@@ -1,0 +1,1 @@
+inferry_layer(serving LIBRARIES inferry inferry_base)

@@ -1,1 +1,7 @@
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)
+
 inferry_layer(ops USES graph)
+target_include_directories(inferry_ops SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR})
+target_link_libraries(inferry_ops PRIVATE PkgConfig::RE2 PkgConfig::UTF8PROC)

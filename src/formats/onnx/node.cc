@@ -1,0 +1,198 @@
+#include "formats/onnx/node.h"
+
+#include "formats/onnx/rules.h"
+
+namespace inferry::onnx {
+namespace {
+
+bool is_half(Value value) {
+  return value && value.type().is_tensor() &&
+         (value.element() == ElementType::f16 || value.element() == ElementType::bf16);
+}
+
+Error wrong_attribute(std::string_view name, const char* kind) {
+  return invalid("attribute '{}' must be given, as {}", name, kind);
+}
+
+template <class T>
+T single(const AttributeProto* attribute, std::vector<T> AttributeProto::* field, std::optional<T> fallback,
+         std::string_view name, const char* kind) {
+  if (attribute == nullptr && fallback) return *fallback;
+  if (attribute == nullptr || (attribute->*field).size() != 1) throw wrong_attribute(name, kind);
+  return (attribute->*field).front();
+}
+
+template <class T>
+std::vector<T> several(const AttributeProto* attribute, std::vector<T> AttributeProto::* field, const char* kind) {
+  if (attribute == nullptr) return {};
+  const size_t values = attribute->integers.size() + attribute->reals.size() + attribute->texts.size();
+  if (values != (attribute->*field).size() || attribute->tensor) throw wrong_attribute(attribute->name, kind);
+  return attribute->*field;
+}
+
+}  // namespace
+
+Value widened(Builder& b, Value x) { return is_half(x) ? cast(b, x, ElementType::f32) : x; }
+
+OnnxNode::OnnxNode(Builder& builder, Scope& scope, const NodeProto& proto)
+    : builder_(builder), scope_(scope), proto_(proto), attribute_read_(proto.attributes.size()) {}
+
+std::vector<Binding> OnnxNode::import() {
+  const Rule& rule = *proto_.rule;
+  const Values outputs = rule.several != nullptr ? rule.several(builder_, *this) : Values{rule.one(builder_, *this)};
+  require_all_read();
+  const Value first = input_count() > 0 ? scope_.find(proto_.inputs.front()).value : Value{};
+  std::vector<Binding> results;
+  for (const Value output : outputs) {
+    if (rule.halves == Halves::widened && is_half(first) && output && output.element() == ElementType::f32) {
+      results.push_back({cast(builder_, output, first.element()), output});
+    } else {
+      results.push_back({output});
+    }
+  }
+  return results;
+}
+
+void OnnxNode::require_all_read() const {
+  for (size_t index = 0; index < attribute_read_.size(); ++index) {
+    const AttributeProto& attribute = proto_.attributes[index];
+    if (attribute_read_[index] || scope_.resolve(attribute) == nullptr) continue;
+    throw unsupported("attribute '{}' is not supported in opset {}", attribute.name, opset())
+        .with_remedy("Export the model without it, or with another opset.");
+  }
+  for (int index = inputs_read_; index < input_count(); ++index) {
+    if (scope_.find(proto_.inputs[index]).value) throw invalid("it has {} inputs, which is too many", input_count());
+  }
+}
+
+Value OnnxNode::argument(int index) {
+  inputs_read_ = std::max(inputs_read_, index + 1);
+  if (index >= input_count()) return {};
+  const auto [value, wide] = scope_.find(proto_.inputs[index]);
+  if (proto_.rule->halves == Halves::kept) return value;
+  return wide ? wide : widened(builder_, value);
+}
+
+Value OnnxNode::optional_input(int index) {
+  const Value value = argument(index);
+  if (value && !value.type().is_tensor()) throw invalid("input {} is a sequence, where a tensor is needed", index);
+  return value;
+}
+
+Value OnnxNode::any_input(int index) {
+  const Value value = argument(index);
+  if (!value) throw invalid("input {} is missing", index);
+  return value;
+}
+
+Value OnnxNode::input(int index) {
+  const Value value = optional_input(index);
+  return value ? value : any_input(index);
+}
+
+Value OnnxNode::input_of_rank(int index, int least, int most) {
+  const Value value = input(index);
+  if (value.rank() >= least && value.rank() <= most) return value;
+  throw invalid("input {} has shape {}, but needs {} {} dimensions", index, to_string(value.dims()),
+                least == most ? "exactly" : (value.rank() < least ? "at least" : "at most"),
+                value.rank() < least ? least : most);
+}
+
+Values OnnxNode::inputs() {
+  Values values{input(0)};
+  for (int index = 1; index < input_count(); ++index) values.push_back(input(index));
+  return values;
+}
+
+Value OnnxNode::scalar_input(int index) { return reshape(builder_, input(index), Integers{}); }
+
+Value OnnxNode::sizes_input(int index) {
+  const Value sizes = with_rank(builder_, input_of_rank(index, 0, 1), 1);
+  builder_.require_shape(sizes, "the number of dimensions");
+  return cast(builder_, sizes, ElementType::i64);
+}
+
+Integers OnnxNode::constant_integers(int index, std::string_view what) {
+  const Value value = input(index);
+  return std::ranges::count(value.dims(), Dim(0)) > 0 ? Integers{}
+                                                      : to_integers(builder_.require_constant(value, what));
+}
+
+int64_t OnnxNode::constant_integer(int index, std::string_view what) {
+  const Integers values = constant_integers(index, what);
+  if (values.size() != 1) throw invalid("{} must be one number, not {}", what, values.size());
+  return values.front();
+}
+
+std::vector<float> OnnxNode::constant_reals(int index, std::string_view what) {
+  const std::span<const float> values =
+      builder_.require_constant(cast(builder_, input(index), ElementType::f32), what).values<float>();
+  return {values.begin(), values.end()};
+}
+
+std::optional<Integers> OnnxNode::attribute_or_input(std::string_view name, int index) {
+  if (has(name)) return integers(name);
+  if (!optional_input(index)) return std::nullopt;
+  return constant_integers(index, fmt::format("the {}", name));
+}
+
+const AttributeProto* OnnxNode::find(std::string_view name) {
+  const auto found = std::ranges::find(proto_.attributes, name, &AttributeProto::name);
+  if (found == proto_.attributes.end()) return nullptr;
+  attribute_read_[found - proto_.attributes.begin()] = true;
+  return scope_.resolve(*found);
+}
+
+int64_t OnnxNode::integer(std::string_view name, std::optional<int64_t> fallback) {
+  return single(find(name), &AttributeProto::integers, fallback, name, "an integer");
+}
+
+int64_t OnnxNode::count(std::string_view name, std::optional<int64_t> fallback) {
+  const int64_t value = integer(name, fallback);
+  if (value < 1 || value > INT32_MAX) throw invalid("attribute '{}' cannot be {}", name, value);
+  return value;
+}
+
+int OnnxNode::axis(std::string_view name, int rank, std::optional<int64_t> fallback) {
+  return normalize_axis(integer(name, fallback), rank);
+}
+
+float OnnxNode::real(std::string_view name, std::optional<float> fallback) {
+  return single(find(name), &AttributeProto::reals, fallback, name, "a float");
+}
+
+std::string OnnxNode::text(std::string_view name, const char* fallback) {
+  const std::optional<std::string> otherwise =
+      fallback != nullptr ? std::optional<std::string>(fallback) : std::nullopt;
+  return single(find(name), &AttributeProto::texts, otherwise, name, "a string");
+}
+
+Integers OnnxNode::integers(std::string_view name) {
+  return several(find(name), &AttributeProto::integers, "integers");
+}
+
+std::vector<float> OnnxNode::reals(std::string_view name) {
+  return several(find(name), &AttributeProto::reals, "floats");
+}
+
+std::vector<std::string> OnnxNode::texts(std::string_view name) {
+  return several(find(name), &AttributeProto::texts, "strings");
+}
+
+const Tensor& OnnxNode::tensor(std::string_view name) {
+  const AttributeProto* attribute = find(name);
+  if (attribute == nullptr || !attribute->tensor) throw wrong_attribute(name, "a tensor");
+  return attribute->tensor->get();
+}
+
+const GraphProto& OnnxNode::graph(std::string_view name) {
+  const AttributeProto* attribute = find(name);
+  if (attribute == nullptr || !attribute->graph) throw wrong_attribute(name, "a graph");
+  return *attribute->graph;
+}
+
+void OnnxNode::refuse_value(std::string_view name, const std::string& value) {
+  throw unsupported("attribute '{}' is '{}', which is not supported", name, value);
+}
+
+}  // namespace inferry::onnx

@@ -1,0 +1,30 @@
+#include "formats/onnx/rules.h"
+
+namespace inferry::onnx {
+
+const std::map<std::string_view, const Rule*>& all_rules() {
+  static const auto rules = [] {
+    std::map<std::string_view, const Rule*> by_type;
+    for (const Rules table :
+         {attention_rules(), control_flow_rules(), convolution_rules(), elementwise_rules(), indexing_rules(),
+          matmul_rules(), movement_rules(), normalization_rules(), pooling_rules(), quantization_rules(),
+          recurrent_rules(), reduction_rules(), resize_rules(), sequence_rules(), shape_rules(), signal_rules(),
+          text_rules(), vision_rules()}) {
+      for (const Rule& rule : table) by_type[rule.type] = &rule;
+    }
+    return by_type;
+  }();
+  return rules;
+}
+
+int64_t newest_opset(std::string_view domain) {
+  if (domain.empty()) return 29;
+  return domain == "ai.onnx.ml" ? 5 : 0;
+}
+
+const Rule* find_rule(std::string_view type, std::string_view domain, int64_t opset) {
+  const auto found = all_rules().find(type);
+  return found == all_rules().end() || opset < 1 || opset > newest_opset(domain) ? nullptr : found->second;
+}
+
+}  // namespace inferry::onnx

@@ -1,0 +1,142 @@
+#include <utility>
+
+#include "formats/onnx/rules.h"
+#include "formats/onnx/rules/windows.h"
+#include "ops/arrange.h"
+#include "ops/conv.h"
+#include "ops/formulas.h"
+#include "ops/grid_sample.h"
+#include "ops/indexing.h"
+
+namespace inferry::onnx {
+namespace {
+
+Value conv_transpose(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  const Value weights = n.input(1);
+  ConvTranspose op{convolution_window(b, n, x, weights), n.count("group", 1)};
+  const int rank = op.window.rank();
+  const Padding padding = std::exchange(op.window.padding, Padding::given);
+  const Integers extra = per_axis(n, "output_padding", rank, 0, 0);
+  // Some exporters put the batch and the channels in front.
+  const size_t listed = n.integers("output_shape").size();
+  const Integers output = per_axis(n, "output_shape", std::cmp_equal(listed, x.rank()) ? listed : rank, 0, 0);
+
+  for (int index = 0; WindowAxis & axis : op.window.axes) {
+    if (listed > 0 || padding != Padding::given) {
+      int64_t total = extra[index] + axis.extent() - axis.stride;
+      if (listed > 0) {
+        const Tensor& input = b.require_constant(size_of(b, x, index + 2), "the input's size");
+        total = (Dim(*input.data<int64_t>()) * axis.stride + total - output[output.size() - rank + index]).value();
+      }
+      const int64_t cropped = std::max<int64_t>(total, 0);
+      axis.before = padding == Padding::same_upper ? cropped / 2 : cropped - cropped / 2;
+      axis.after = (listed > 0 ? total : cropped) - axis.before;
+    }
+    axis.after -= extra[index++];
+  }
+  Value bias = n.optional_input(2);
+  if (!bias) bias = filled(b, x.element(), 0, mul(b, sizes_of(b, weights, 1, 2), integer(b, op.groups)));
+  return to_channels_first(b, b.emit(op, {to_channels_last(b, x), weights, bias}));
+}
+
+// The input cell on one axis that each tap reads for each output cell, padding included: int64
+// [taps on each axis..., outputs on each axis...], with size 1 wherever it does not vary.
+Value tapped_cells(Builder& b, const Window& window, int axis, Value outputs) {
+  const WindowAxis& along = window.axes[axis];
+  const int rank = 2 * window.rank();
+  const Value taps = mul(b, positions(b, integer(b, along.size), axis, rank), integer(b, along.dilation));
+  return add(b, taps, mul(b, positions(b, outputs, window.rank() + axis, rank), integer(b, along.stride)));
+}
+
+// Samples every tap, and then weighs them with a 1x1 convolution.
+Value deform_conv(Builder& b, OnnxNode& n) {
+  const Value x = n.input_of_rank(0, 4, 4);
+  const Value weights = n.input(1);
+  const Window window = convolution_window(b, n, x, weights);
+  if (window.padding != Padding::given) throw unsupported("auto_pad is not supported");
+  const int64_t groups = n.count("offset_group", 1);
+  const Value height = integer(b, window.axes[0].size);
+  const Value width = integer(b, window.axes[1].size);
+  const auto grouped = [&](Value value) { return merge_axes(b, split_axis(b, value, 1, groups), 0, 2); };
+
+  const Value offsets = split_axis(b, grouped(n.input_of_rank(2, 4, 4)), 1, {height, width, integer(b, 2)});
+  Values coordinates;
+  for (const int axis : {1, 0}) {
+    const Value cells = tapped_cells(b, window, axis, size_of(b, offsets, 4 + axis));
+    const Value centres = add(b, cast(b, cells, x.element()), 0.5 - static_cast<double>(window.axes[axis].before));
+    const Value moved = add(b, centres, pick(b, offsets, 3, axis));
+    const Value size = cast(b, size_of(b, x, 2 + axis), x.element());
+    coordinates.push_back(unsqueeze(b, sub(b, div(b, mul(b, moved, 2), size), 1), {-1}));
+  }
+  const Value grid = merge_axes(b, merge_axes(b, concat(b, coordinates, -1), 3, 5), 1, 3);
+  Value taps = to_channels_first(b, b.emit(GridSample{}, {to_channels_last(b, grouped(x)), grid}));
+  if (n.has_input(4)) taps = mul(b, taps, unsqueeze(b, merge_axes(b, grouped(n.input_of_rank(4, 4, 4)), 2, 4), {1}));
+  taps = merge_axes(b, split_axis(b, taps, 0, {size_of(b, x, 0), integer(b, groups)}), 1, 4);
+
+  const Value bias = n.has_input(3) ? n.input(3) : filled(b, x.element(), 0, sizes_of(b, weights, 0, 1));
+  const Value flat_weights = unsqueeze(b, merge_axes(b, weights, 1, 4), {2});
+  const Value y =
+      b.emit(Conv{{.axes = {WindowAxis{}}}, n.count("group", 1)}, {to_channels_last(b, taps), flat_weights, bias});
+  return split_axis(b, to_channels_first(b, y), 2, {sizes_of(b, offsets, 4, 6)});
+}
+
+// Adds the columns into a padded image, and crops that.
+Value columns_to_image(Builder& b, OnnxNode& n) {
+  const Window window = read_window(n, n.constant_integers(2, "the block's shape"));
+  const Value image = require_size(b, n.sizes_input(1), 0, integer(b, window.rank()));
+  if (window.padding != Padding::given || window.axes.empty()) throw invalid("its window is not valid");
+  Values padded;
+  Value cells = integer(b, 0);
+  Value area = integer(b, 1);
+  Dim taps = 1;
+  for (int axis = 0; const WindowAxis& along : window.axes) {
+    padded.push_back(add(b, pick(b, image, 0, axis), integer(b, along.before + along.after)));
+    const Value outputs =
+        add(b, div(b, sub(b, padded.back(), integer(b, along.extent())), integer(b, along.stride)), 1);
+    cells = add(b, mul(b, cells, padded.back()), tapped_cells(b, window, axis++, outputs));
+    area = mul(b, area, padded.back());
+    taps *= along.size;
+  }
+  const Value x = n.input_of_rank(0, 3, 3);
+  const Value block = integer(b, taps.value());
+  const Value columns = merge_axes(b, split_axis(b, x, 1, {div(b, size_of(b, x, 1), block), block}), 2, 4);
+  const Value blank = filled(b, x.element(), 0, join_sizes(b, {sizes_of(b, columns, 0, 2), area}));
+  const Value places = expand(b, merge_axes(b, cells, 0, cells.rank()), shape_of(b, columns));
+  Value y = split_axis(b, b.emit(ScatterElements{2, ScatterKind::add}, {blank, places, columns}), 2, padded);
+  for (int axis = 2; const WindowAxis& along : window.axes) {
+    y = slice(b, y, axis++, along.before, along.after > 0 ? -along.after : INT64_MAX);
+  }
+  return y;
+}
+
+Values causal_conv(Builder& b, OnnxNode& n) {
+  const Value x = n.input_of_rank(0, 3, 3);
+  const Value weights = n.input_of_rank(1, 3, 3);
+  const Shape shape = b.require_shape(weights, "the weights' shape");
+  const WindowAxis axis{.size = shape[2], .dilation = n.count("dilation", 1)};
+  const Value history = integer(b, (Dim(axis.size - 1) * axis.dilation).value());
+  const Value padded = n.optional_input(3) ? concat(b, {require_size(b, n.input_of_rank(3, 3, 3), 2, history), x}, 2)
+                                           : pad(b, x, 2, history, integer(b, 0), zero(b, x.element()));
+  const Value state = slice(b, padded, 2, size_of(b, x, 2), integer(b, INT64_MAX));
+  const Value bias = n.has_input(2) ? n.input(2) : filled(b, x.element(), 0, integers(b, {shape[0]}));
+  const bool activated = n.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+  if (x.dim(2) == 0) return {x, state};
+  const Value y =
+      to_channels_first(b, b.emit(Conv{{.axes = {axis}}, shape[0]}, {to_channels_last(b, padded), weights, bias}));
+  return {activated ? swish(b, y, 1) : y, state};
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {"CausalConvWithState", causal_conv},
+    {"Col2Im", columns_to_image},
+    {"Conv", [](Builder& b, OnnxNode& n) { return convolve(b, n, n.input(0), n.input(1), n.optional_input(2)); }},
+    {"ConvTranspose", conv_transpose},
+    {"DeformConv", deform_conv},
+});
+
+}  // namespace
+
+Rules convolution_rules() { return kRules; }
+
+}  // namespace inferry::onnx

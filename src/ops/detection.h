@@ -1,0 +1,35 @@
+#pragma once
+
+#include "graph/op.h"
+
+namespace inferry {
+
+// (boxes [batch, n, 4], scores [batch, classes, n], most per class, overlap, and optionally a score to exceed).
+// A box is two opposite corners. Going down the scores of a class, a box is kept unless its intersection over union
+// with a kept one exceeds `overlap`. Gives int64 rows of (batch, class, box).
+struct NonMaxSuppression {
+  static constexpr std::string_view name = "NonMaxSuppression";
+  static constexpr OpTraits traits{.makes_outputs = true};
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const NonMaxSuppression&) const = default;
+};
+
+// (x [batch, height, width, channels], regions [n, 4] as x1, y1, x2, y2, the batch index of each) gives
+// [n, height, width, channels]. Each cell combines a grid of bilinear samples.
+struct RoiAlign {
+  static constexpr std::string_view name = "RoiAlign";
+  int64_t height = 1;
+  int64_t width = 1;
+  int64_t samples = 0;     // Along each side of a cell; 0 means one for each input cell that it covers.
+  float scale = 1;         // From the regions' coordinates to x's.
+  bool half_pixel = true;  // If not, regions are not shifted, and are at least one cell large.
+  bool takes_max = false;  // The largest weighted corner of any sample, instead of the samples' mean.
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const RoiAlign&) const = default;
+};
+
+}  // namespace inferry

@@ -1,0 +1,46 @@
+#include "ops/fourier.h"
+
+#include <complex>
+#include <kissfft/kissfft.hh>
+
+#include "base/errors.h"
+#include "ops/rules.h"
+
+namespace inferry {
+namespace {
+
+template <class T>
+void transform_rows(Eval& io, bool inverse) {
+  using Complex = std::complex<double>;
+  const Tensor& x = io.input(0);
+  const int64_t length = x.dim(x.rank() - 2);
+  auto* signal = io.scratch<Complex>(2 * length);
+  Complex* spectrum = signal + length;
+  const kissfft<double> plan(length, inverse);
+  const double scale = inverse ? 1 / static_cast<double>(length) : 1;
+  for (int64_t first = 0; first < x.size(); first += 2 * length) {
+    const T* in = x.data<T>() + first;
+    T* out = io.output().data<T>() + first;
+    for (int64_t at = 0; at < length; ++at) signal[at] = {in[2 * at], in[2 * at + 1]};
+    plan.transform(signal, spectrum);
+    for (int64_t at = 0; at < length; ++at) {
+      out[2 * at] = static_cast<T>(spectrum[at].real() * scale);
+      out[2 * at + 1] = static_cast<T>(spectrum[at].imag() * scale);
+    }
+  }
+}
+
+}  // namespace
+
+void Fourier::infer(Infer& in) const {
+  const Type& x = in.input(0);
+  require_support(is_real(x.element), name, x.element);
+  if (x.rank() < 2 || differs(x.dims.back(), 2)) throw invalid("shape {} is not complex numbers", to_string(x.dims));
+  in.output(x.element, x.dims);
+}
+
+void Fourier::evaluate(Eval& io) const {
+  io.input(0).type() == ElementType::f32 ? transform_rows<float>(io, inverse) : transform_rows<double>(io, inverse);
+}
+
+}  // namespace inferry

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "graph/op.h"
+
+namespace inferry {
+
+// Appends each string of the second input to that of the first, broadcast together.
+struct StringJoin {
+  static constexpr std::string_view name = "StringJoin";
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const StringJoin&) const = default;
+};
+
+// Gives the pieces of each string on a new last axis, padded with empty strings, and their int64 number.
+struct StringSplit {
+  static constexpr std::string_view name = "StringSplit";
+  static constexpr OpTraits traits{.makes_outputs = true};
+  std::string delimiter;  // If empty, runs of white space divide, and no piece is empty.
+  int64_t most_splits = INT64_MAX;
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const StringSplit&) const = default;
+};
+
+// Maps each character of UTF-8 strings to upper or lower case. Bytes that are not UTF-8 stay.
+struct ChangeCase {
+  static constexpr std::string_view name = "ChangeCase";
+  bool upper = false;
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const ChangeCase&) const = default;
+};
+
+// Whether the whole of each string matches an RE2 pattern.
+struct RegexMatch {
+  static constexpr std::string_view name = "RegexMatch";
+  std::string pattern;
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const RegexMatch&) const = default;
+};
+
+}  // namespace inferry

@@ -66,8 +66,10 @@ float source_position(const Resize& op, const Resize::Axis& axis, int64_t cell) 
   const float centre = (i + 0.5F) / axis.scale;
   switch (op.coordinates) {
     case ResizeCoordinates::half_pixel: return centre - 0.5F;
-    case ResizeCoordinates::half_pixel_symmetric:
-      return input / 2 * (1 - output / (axis.scale * input)) + centre - 0.5F;
+    case ResizeCoordinates::half_pixel_symmetric: {
+      const float offset = input / 2 * (1 - output / (axis.scale * input));
+      return static_cast<float>(offset + (i + 0.5) / axis.scale - 0.5);
+    }
     case ResizeCoordinates::pytorch_half_pixel: return axis.output > 1 ? centre - 0.5F : 0;
     case ResizeCoordinates::tf_half_pixel: return centre;
     case ResizeCoordinates::align_corners: return axis.output > 1 ? i * (input - 1) / (output - 1) : 0;
@@ -81,9 +83,11 @@ float source_position(const Resize& op, const Resize::Axis& axis, int64_t cell) 
 }
 
 double nearest_cell(NearestRounding rounding, double position) {
+  // As in ONNX Runtime, a position this close to halfway is a tie that the rounding of the scale has moved.
+  constexpr double kHalf = 0.5 + 1e-6;
   switch (rounding) {
-    case NearestRounding::half_down: return std::ceil(position - 0.5);
-    case NearestRounding::half_up: return std::floor(position + 0.5);
+    case NearestRounding::half_down: return std::ceil(position - kHalf);
+    case NearestRounding::half_up: return std::floor(position + kHalf);
     case NearestRounding::down: return std::floor(position);
     case NearestRounding::up: break;
   }

@@ -81,6 +81,11 @@ TEST(EdgeValues, GatherNamesABadIndex) {
   EXPECT_THAT([&] { evaluate(Gather{0, false}, inputs); }, fails_with("index -1 at position 1 is outside [0, 2)"));
 }
 
+TEST(EdgeValues, ResizeFindsATieThatFloat32Misses) {
+  const Resize op{{0}, Interpolation::nearest, ResizeCoordinates::asymmetric, NearestRounding::half_up};
+  EXPECT_THAT(result<int32_t>(op, {int32s({0, 1, 2, 3, 4, 5, 6}), int64s({8})}), ElementsAre(0, 1, 2, 3, 4, 4, 5, 6));
+}
+
 TEST(EdgeValues, ResizeDoesNotReadTapsOfNoWeight) {
   const Resize op{{0}, Interpolation::cubic, ResizeCoordinates::asymmetric};
   EXPECT_THAT(result<float>(op, {reals({1, NAN}), int64s({4})}), ElementsAre(1, IsNan(), IsNan(), IsNan()));

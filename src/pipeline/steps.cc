@@ -23,6 +23,7 @@ constexpr auto kOutputKinds = std::to_array<StepKind<OutputStep>>({{"classify", 
 template <class Items, class NameOf>
 std::vector<std::string_view> names_of(const Items& items, NameOf name_of) {
   std::vector<std::string_view> names;
+  names.reserve(items.size());
   for (const auto& item : items) names.emplace_back(std::invoke(name_of, item));
   return names;
 }

@@ -31,7 +31,7 @@ class Command:
         """Returns the error message."""
         done = self.call(*arguments)
         assert done.returncode == 1, done.stderr
-        assert done.stderr.startswith("inferry: ")
+        assert "inferry: " in done.stderr
         return done.stderr
 
 

@@ -125,17 +125,23 @@ Tensor resize(const Tensor& picture, ResizeFilter filter, const ResizeAxis& rows
   std::vector<float> sums(static_cast<size_t>(length) + 1);
   auto* const target = result.data<uint8_t>();
 
-  if (!is_pillow(filter)) {
+  // Pillow rounds and clips between its passes, so their order matters. This is its rule since version 13.
+  const int64_t rows_lost = picture.dim(0) - rows.scaled;
+  if (!is_pillow(filter) || rows_lost > std::max<int64_t>(2 * (picture.dim(1) - columns.scaled), 0)) {
+    std::vector<uint8_t> levels(static_cast<size_t>(source_length));
     for (int64_t y = 0; y < rows.count; ++y) {
       blend_rows(source + down.first[y] * stride, stride, down.weights_of(y), down.width, source_length,
                  source_row.data());
+      if (is_pillow(filter)) {
+        round_to_levels(source_row.data(), source_length, levels.data());
+        std::ranges::copy(levels, source_row.begin());
+      }
       blend_columns(source_row.data(), across, channels, sums.data());
       round_to_levels(sums.data(), length, target + y * length);
     }
     return result;
   }
 
-  // Pillow goes across first, and rounds and clips before it goes down.
   Tensor narrowed(ElementType::u8, {down.end() - down.first[0], length});
   auto* const middle = narrowed.data<uint8_t>();
   for (int64_t y = 0; y < narrowed.dim(0); ++y) {

@@ -19,7 +19,7 @@ packages=(
   g++ cmake ninja-build ccache pkg-config curl
   libfmt-dev libxxhash-dev libhwy-dev libprotozero-dev libkissfft-dev libre2-dev libutf8proc-dev
   libjpeg-dev libpng-dev libyaml-cpp-dev
-  libboost1.81-dev libsimdjson-dev libspdlog-dev libcli11-dev libzip-dev
+  libboost1.81-dev libsimdjson-dev libfast-float-dev libspdlog-dev libcli11-dev libzip-dev
 )
 requirements=()
 if [[ $level != build ]]; then

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/errors.h"
 #include "base/view.h"
@@ -22,7 +23,7 @@ void copy_pixels(const View& from, uint8_t* to) {
     for (int64_t y = 0; y < height; ++y) {
       const auto* source = reinterpret_cast<const uint8_t*>(from.data) + y * from.strides[0] + left * step;
       uint8_t* const target = to + (y * width + left) * kChannels;
-      for (int64_t x = 0; x < count; ++x) std::copy_n(source + x * step, kChannels, target + x * kChannels);
+      for (int64_t x = 0; x < count; ++x) std::memcpy(target + x * kChannels, source + x * step, kChannels);
     }
   }
 }

@@ -1,160 +1,154 @@
 #include "media/resize.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <vector>
 
-namespace inferry::media {
-namespace {
+#include "media/taps.h"
 
-// For each output position, the weights of `width` source pixels in a row.
-struct Taps {
-  int64_t width = 0;
-  std::vector<int64_t> first;
-  std::vector<float> weights;
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "media/resize.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-  int64_t outputs() const { return std::ssize(first); }
-  const float* weights_of(int64_t output) const { return weights.data() + output * width; }
-  // One more than the last source position that is read.
-  int64_t end() const { return first.back() + width; }
+HWY_BEFORE_NAMESPACE();
+namespace inferry::media::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Turns a fixed-point sum into a sample: rounds off `shift` bits, and clamps.
+struct Rounding {
+  int shift = 0;
+  int32_t least = 0;
+  int32_t most = 255;
+
+  template <class D>
+  HWY_INLINE hn::Vec<D> operator()(D d, hn::Vec<D> sum) const {
+    const auto rounded = hn::ShiftRightSame(hn::Add(sum, hn::Set(d, (1 << shift) / 2)), shift);
+    return hn::Min(hn::Max(rounded, hn::Set(d, least)), hn::Set(d, most));
+  }
 };
 
-bool is_pillow(ResizeFilter filter) {
-  return filter == ResizeFilter::pillow_bilinear || filter == ResizeFilter::pillow_bicubic;
+// Calls `step(d, at)` on whole vectors, then on single lanes.
+template <class Step>
+HWY_INLINE void for_each_vector(int64_t length, Step step) {
+  const hn::ScalableTag<int32_t> d;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  int64_t at = 0;
+  for (; at + lanes <= length; at += lanes) step(d, at);
+  for (; at < length; ++at) step(hn::CappedTag<int32_t, 1>(), at);
 }
 
-bool is_cubic(ResizeFilter filter) {
-  return filter == ResizeFilter::opencv_cubic || filter == ResizeFilter::pillow_bicubic;
+template <class D>
+HWY_INLINE hn::Vec<D> load_levels(D d, const uint8_t* levels) {
+  return hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint8_t, D>(), levels));
 }
 
-double weight_at(ResizeFilter filter, double distance) {
-  const double x = std::fabs(distance);
-  if (!is_cubic(filter)) return std::max(1 - x, 0.0);
-  const double a = is_pillow(filter) ? -0.5 : -0.75;
-  if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-  return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+void widen(const uint8_t* levels, int64_t length, int32_t* samples) {
+  for_each_vector(length,
+                  [&](auto d, int64_t at) HWY_ATTR { hn::StoreU(load_levels(d, levels + at), d, samples + at); });
 }
 
-Taps make_taps(ResizeFilter filter, int64_t size, const ResizeAxis& axis) {
-  // OpenCV inverts the ratio like this, and its rounding decides which pixel is nearest.
-  const double step = 1 / (static_cast<double>(axis.scaled) / static_cast<double>(size));
-  const double stretch = is_pillow(filter) ? std::max(step, 1.0) : 1.0;
-  const double reach = (is_cubic(filter) ? 2 : 1) * stretch;
-  const auto span = filter == ResizeFilter::opencv_nearest ? 1 : static_cast<int64_t>(std::ceil(2 * reach));
+void narrow(const int32_t* samples, int64_t length, uint8_t* levels) {
+  for_each_vector(length, [&](auto d, int64_t at) HWY_ATTR {
+    const hn::Rebind<uint8_t, decltype(d)> bytes;
+    hn::StoreU(hn::DemoteTo(bytes, hn::LoadU(d, samples + at)), bytes, levels + at);
+  });
+}
 
-  Taps taps{.width = std::min(span, size)};
-  std::vector<double> weights;
-  for (int64_t output = axis.first; output < axis.first + axis.count; ++output) {
-    const auto position = static_cast<double>(output);
-    const double centre =
-        filter == ResizeFilter::opencv_nearest ? std::floor(position * step) : (position + 0.5) * step - 0.5;
-    const int64_t start = static_cast<int64_t>(std::floor(centre - reach)) + 1;
-    const int64_t first = taps.first.emplace_back(std::clamp<int64_t>(start, 0, size - taps.width));
-    weights.assign(static_cast<size_t>(taps.width), 0);
-    double total = 0;
-    for (int64_t source = start; source < start + span; ++source) {
-      // Beyond the edge OpenCV repeats the last pixel, and Pillow shares the weight among those inside.
-      const int64_t inside = std::clamp<int64_t>(source, 0, size - 1);
-      if (inside != source && is_pillow(filter)) continue;
-      const double weight = weight_at(filter, (static_cast<double>(source) - centre) / stretch);
-      weights[static_cast<size_t>(inside - first)] += weight;
-      total += weight;
+// Makes output row `y` from `rows`, which lie `stride` apart and start at the first row that the taps read.
+void blend_rows(const uint8_t* rows, int64_t stride, int64_t length, const Taps& taps, int64_t y, Rounding round,
+                int32_t* samples) {
+  const uint8_t* const first = rows + (taps.first[y] - taps.first[0]) * stride;
+  const int32_t* const weights = taps.weights_of(y);
+  const int64_t width = taps.width;
+  for_each_vector(length, [=](auto d, int64_t at) HWY_ATTR {
+    auto sum = hn::Zero(d);
+    for (int64_t tap = 0; tap < width; ++tap) {
+      sum = hn::Add(sum, hn::Mul(hn::Set(d, weights[tap]), load_levels(d, first + tap * stride + at)));
     }
-    for (const double weight : weights) taps.weights.push_back(static_cast<float>(weight / total));
-  }
-  return taps;
+    hn::StoreU(round(d, sum), d, samples + at);
+  });
 }
 
-// Sums `count` weighted rows that lie `stride` apart.
-void blend_rows(const uint8_t* __restrict rows, int64_t stride, const float* weights, int64_t count, int64_t length,
-                float* __restrict sums) {
-  for (int64_t i = 0; i < length; ++i) sums[i] = weights[0] * static_cast<float>(rows[i]);
-  for (int64_t row = 1; row < count; ++row) {
-    const float weight = weights[row];
-    for (int64_t i = 0; i < length; ++i) sums[i] += weight * static_cast<float>(rows[row * stride + i]);
-  }
-}
-
-// Resamples one row, which starts at the first pixel that the taps read. Colour pixels are handled as vectors of four,
-// so both rows need one spare element.
-void blend_columns(const float* row, const Taps& taps, int64_t channels, float* sums) {
-  using Pixel = float __attribute__((vector_size(16)));
-  for (int64_t x = 0; x < taps.outputs(); ++x) {
-    const float* const weights = taps.weights_of(x);
-    const float* const source = row + (taps.first[x] - taps.first[0]) * channels;
-    if (channels == 1) {
-      float sum = 0;
-      for (int64_t tap = 0; tap < taps.width; ++tap) sum += weights[tap] * source[tap];
-      sums[x] = sum;
-    } else {
-      Pixel sum{};
-      for (int64_t tap = 0; tap < taps.width; ++tap) {
-        Pixel pixel;
-        std::memcpy(&pixel, source + 3 * tap, sizeof(pixel));
-        sum += weights[tap] * pixel;
+// Resamples one row, which starts at the first pixel that the taps read. A pixel is handled as a vector of four, so
+// both rows need that many spare elements.
+void blend_columns(const int32_t* row, int64_t channels, const Taps& taps, Rounding round, int32_t* samples) {
+  const hn::CappedTag<int32_t, 4> d;
+  const int64_t width = taps.width;
+  const int32_t* weights = taps.weights.data();
+  const int64_t origin = taps.first[0];
+  for (const int64_t first : taps.first) {
+    for (int64_t channel = 0; channel < channels; channel += static_cast<int64_t>(hn::Lanes(d))) {
+      const int32_t* const source = row + (first - origin) * channels + channel;
+      auto sum = hn::Zero(d);
+      for (int64_t tap = 0; tap < width; ++tap) {
+        sum = hn::Add(sum, hn::Mul(hn::Set(d, weights[tap]), hn::LoadU(d, source + tap * channels)));
       }
-      std::memcpy(sums + 3 * x, &sum, sizeof(sum));
+      hn::StoreU(round(d, sum), d, samples + channel);
     }
+    weights += width;
+    samples += channels;
   }
 }
 
-void round_to_levels(const float* __restrict sums, int64_t length, uint8_t* __restrict levels) {
-  for (int64_t i = 0; i < length; ++i) {
-    // Truncating after adding a half is wrong only below zero, where the result is clamped anyway.
-    const auto level = static_cast<int16_t>(sums[i] + 0.5F);  // NOLINT(bugprone-incorrect-roundings)
-    levels[i] = static_cast<uint8_t>(std::clamp<int16_t>(level, 0, 255));
-  }
-}
+void resample(const Tensor& picture, ResizeFilter filter, const ResizeAxis& rows, const ResizeAxis& columns,
+              Tensor& result) {
+  // Pillow has 22-bit weights, and rounds and clips to whole levels between its passes. OpenCV does neither, so some
+  // of the bits go to the samples in between.
+  const bool pillow = is_pillow(filter);
+  const int weight_bits = pillow ? 22 : 16;
+  const int sample_bits = pillow ? 0 : 5;
+  const Rounding between = pillow ? Rounding{weight_bits} : Rounding{weight_bits - sample_bits, INT16_MIN, INT16_MAX};
+  const Rounding last{weight_bits + sample_bits};
+  const Taps down = make_taps(filter, picture.dim(0), rows, weight_bits);
+  const Taps across = make_taps(filter, picture.dim(1), columns, weight_bits);
 
-}  // namespace
-
-Tensor resize(const Tensor& picture, ResizeFilter filter, const ResizeAxis& rows, const ResizeAxis& columns) {
   const int64_t channels = picture.dim(2);
-  const auto unchanged = [](const ResizeAxis& axis, int64_t size) { return axis.scaled == size && axis.count == size; };
-  if (unchanged(rows, picture.dim(0)) && unchanged(columns, picture.dim(1))) return picture;
-
-  Tensor result(ElementType::u8, {rows.count, columns.count, channels});
-  const Taps down = make_taps(filter, picture.dim(0), rows);
-  const Taps across = make_taps(filter, picture.dim(1), columns);
   const int64_t stride = picture.dim(1) * channels;
-  const uint8_t* const source = picture.data<uint8_t>() + across.first[0] * channels;
-  const int64_t source_length = (across.end() - across.first[0]) * channels;
+  const uint8_t* const source = picture.data<uint8_t>() + down.first[0] * stride + across.first[0] * channels;
+  const int64_t source_length = across.extent() * channels;
   const int64_t length = columns.count * channels;
-  std::vector<float> source_row(static_cast<size_t>(source_length) + 1);
-  std::vector<float> sums(static_cast<size_t>(length) + 1);
+  std::vector<int32_t> source_row(static_cast<size_t>(source_length) + 4);
+  std::vector<int32_t> row(static_cast<size_t>(length) + 4);
   auto* const target = result.data<uint8_t>();
 
-  // Pillow rounds and clips between its passes, so their order matters. This is its rule since version 13.
-  const int64_t rows_lost = picture.dim(0) - rows.scaled;
-  if (!is_pillow(filter) || rows_lost > std::max<int64_t>(2 * (picture.dim(1) - columns.scaled), 0)) {
-    std::vector<uint8_t> levels(static_cast<size_t>(source_length));
+  // Rounding makes the order of Pillow's passes matter. This is its rule since version 13.
+  if (!pillow || picture.dim(0) - rows.scaled > std::max<int64_t>(2 * (picture.dim(1) - columns.scaled), 0)) {
     for (int64_t y = 0; y < rows.count; ++y) {
-      blend_rows(source + down.first[y] * stride, stride, down.weights_of(y), down.width, source_length,
-                 source_row.data());
-      if (is_pillow(filter)) {
-        round_to_levels(source_row.data(), source_length, levels.data());
-        std::ranges::copy(levels, source_row.begin());
-      }
-      blend_columns(source_row.data(), across, channels, sums.data());
-      round_to_levels(sums.data(), length, target + y * length);
+      blend_rows(source, stride, source_length, down, y, between, source_row.data());
+      blend_columns(source_row.data(), channels, across, last, row.data());
+      narrow(row.data(), length, target + y * length);
     }
-    return result;
+    return;
   }
-
-  Tensor narrowed(ElementType::u8, {down.end() - down.first[0], length});
+  Tensor narrowed(ElementType::u8, {down.extent(), length});
   auto* const middle = narrowed.data<uint8_t>();
-  for (int64_t y = 0; y < narrowed.dim(0); ++y) {
-    std::copy_n(source + (down.first[0] + y) * stride, source_length, source_row.data());
-    blend_columns(source_row.data(), across, channels, sums.data());
-    round_to_levels(sums.data(), length, middle + y * length);
+  for (int64_t y = 0; y < down.extent(); ++y) {
+    widen(source + y * stride, source_length, source_row.data());
+    blend_columns(source_row.data(), channels, across, between, row.data());
+    narrow(row.data(), length, middle + y * length);
   }
   for (int64_t y = 0; y < rows.count; ++y) {
-    blend_rows(middle + (down.first[y] - down.first[0]) * length, length, down.weights_of(y), down.width, length,
-               sums.data());
-    round_to_levels(sums.data(), length, target + y * length);
+    blend_rows(middle, length, length, down, y, last, row.data());
+    narrow(row.data(), length, target + y * length);
   }
+}
+
+}  // namespace inferry::media::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace inferry::media {
+
+HWY_EXPORT(resample);
+
+Tensor resize(const Tensor& picture, ResizeFilter filter, const ResizeAxis& rows, const ResizeAxis& columns) {
+  const auto unchanged = [](const ResizeAxis& axis, int64_t size) { return axis.scaled == size && axis.count == size; };
+  if (unchanged(rows, picture.dim(0)) && unchanged(columns, picture.dim(1))) return picture;
+  Tensor result(ElementType::u8, {rows.count, columns.count, picture.dim(2)});
+  HWY_DYNAMIC_DISPATCH(resample)(picture, filter, rows, columns, result);
   return result;
 }
 
 }  // namespace inferry::media
+#endif

@@ -1,8 +1,9 @@
 #include "protocols/json_tensor.h"
 
+#include <fast_float/fast_float.h>
+
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "base/errors.h"
@@ -18,12 +19,22 @@ constexpr size_t kMostTensorBytes = size_t{1} << 30;
   throw wrong_kind(value, "each value", fmt::format("a valid {}", to_string(type)));
 }
 
-double read_non_finite(JsonValue& value, ElementType type) {
-  const std::string_view word = excerpt(value);
-  if (word == "NaN" || word == "-NaN") return std::numeric_limits<double>::quiet_NaN();
-  if (word == "Infinity") return std::numeric_limits<double>::infinity();
-  if (word == "-Infinity") return -std::numeric_limits<double>::infinity();
-  refuse_element(value, type);
+bool is_white_space(char letter) { return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t'; }
+
+// simdjson refuses NaN and Infinity, and its version 3.0 misreads a fraction of more than 19 digits.
+template <class T>
+T read_float(JsonValue& value) {
+  using Native = std::conditional_t<std::is_class_v<T>, float, T>;
+  const std::string_view token = value.raw_json_token();  // With the white space that follows it.
+  const char* const end = token.data() + token.size();
+  Native number = 0;
+  const char* const next = fast_float::from_chars(token.data(), end, number).ptr;
+  const auto element = static_cast<T>(number);
+  const bool whole = next != token.data() && (next == end || is_white_space(*next));
+  if (!whole || (std::isinf(static_cast<Native>(element)) && !excerpt(value).ends_with("Infinity"))) {
+    refuse_element(value, element_type_of<T>());
+  }
+  return element;
 }
 
 std::string read_string(JsonValue& value) {
@@ -41,14 +52,7 @@ template <class T>
 T read_element(JsonValue& value) {
   constexpr ElementType kType = element_type_of<T>();
   if constexpr (is_float(kType)) {
-    using Native = std::conditional_t<std::is_class_v<T>, float, T>;
-    double number = 0;
-    if (value.get_double().get(number) != simdjson::SUCCESS) {
-      return static_cast<T>(static_cast<Native>(read_non_finite(value, kType)));
-    }
-    const auto element = static_cast<T>(static_cast<Native>(number));
-    if (std::isinf(static_cast<Native>(element))) refuse_element(value, kType);
-    return element;
+    return read_float<T>(value);
   } else if constexpr (is_integer(kType)) {
     std::conditional_t<kType == ElementType::u64, uint64_t, int64_t> number = 0;
     if (value.get(number) != simdjson::SUCCESS || !std::in_range<T>(number)) refuse_element(value, kType);

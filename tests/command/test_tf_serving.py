@@ -57,6 +57,13 @@ def test_random_floats_and_bytes_survive_the_trip(server):
     assert predict(server, "blob", {"instances": blobs}).json == {"predictions": blobs}
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_unusual_spellings_of_numbers(server, dtype):
+    texts = ["0.1234567890123456789012345678", "0.000" + "7" * 40, "1" + "0" * 30, "-0", "1E+2", "1e-400", "1e-45"]
+    reply = predict(server, dtype, f'{{"inputs": [{" ,".join(texts)}]}}')
+    assert np.array(reply.json["outputs"], dtype).tobytes() == np.array(list(map(float, texts)), dtype).tobytes()
+
+
 def test_floats_are_printed_as_tensorflow_prints_them(server):
     reply = predict(server, "float32", '{"inputs": [3, 0.2, 9000000, 0.3333333333, NaN, -Infinity]}')
     assert reply.body == b'{"outputs":[3.0,0.2,9e+06,0.333333343,NaN,-Infinity]}'

@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "protocols/base64.h"
+#include "protocols/plain_decimal.h"
 
 namespace inferry::protocols {
 namespace {
@@ -49,9 +50,13 @@ std::string read_string(JsonValue& value) {
 }
 
 template <class T>
-T read_element(JsonValue& value) {
+[[gnu::always_inline]] inline T read_element(JsonValue& value) {
   constexpr ElementType kType = element_type_of<T>();
-  if constexpr (is_float(kType)) {
+  if constexpr (kType == ElementType::f32) {
+    float number = 0;
+    const char* const next = parse_plain_decimal(value.raw_json_token().data(), number);
+    return next != nullptr && (*next == ',' || *next == ']' || is_white_space(*next)) ? number : read_float<T>(value);
+  } else if constexpr (is_float(kType)) {
     return read_float<T>(value);
   } else if constexpr (is_integer(kType)) {
     std::conditional_t<kType == ElementType::u64, uint64_t, int64_t> number = 0;

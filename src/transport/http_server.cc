@@ -30,7 +30,8 @@ using Clock = std::chrono::steady_clock;
 using Tcp = asio::ip::tcp;
 
 constexpr uint32_t kMostHeaderBytes = 32 << 10;
-constexpr size_t kReadBytes = size_t{64} << 10;
+// This also bounds the trailer of a chunked body, where Beast would throw at a field of 64 KiB.
+constexpr size_t kReadBytes = size_t{63} << 10;
 // Lets a parser that reads past the end of a body do so without moving it.
 constexpr size_t kSpareBodyBytes = 64;
 // After its timeout, a client must keep up this many bytes a second on average.
@@ -121,13 +122,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
     std::shared_ptr<Connection> connection;
     Step step;
 
-    void operator()(error_code problem, size_t /*bytes*/) const {
-      try {
-        (*connection.*step)(problem);
-      } catch (const std::bad_alloc&) {
-        connection->close();
-      }
-    }
+    void operator()(error_code problem, size_t /*bytes*/) const { (*connection.*step)(problem); }
   };
 
   Continuation then(Step step) { return {shared_from_this(), step}; }
@@ -207,8 +202,9 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
     awaiting_.emplace(shared_from_this(), asio::make_work_guard(listener_.context));
     listener_.handler(std::move(request), [this](HttpResponse response) {
       asio::post(listener_.context, [this, response = std::move(response)]() mutable {
-        send(std::move(response));
+        const auto self = std::move(awaiting_->first);
         awaiting_.reset();
+        send(std::move(response));
       });
     });
   }
@@ -266,7 +262,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
   Listener& listener_;
   Tcp::socket socket_;
   asio::steady_timer timer_;
-  boost::beast::flat_buffer buffer_{2 * kReadBytes};
+  boost::beast::flat_buffer buffer_{kReadBytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   std::optional<std::pair<std::shared_ptr<Connection>, WorkGuard>> awaiting_;
   Clock::time_point body_start_;
@@ -286,8 +282,8 @@ void HttpServer::Listener::accept() {
       pause_.async_wait([this](error_code) { accept(); });
       return;
     }
-    std::make_shared<Connection>(*this, std::move(socket))->start();
     accept();
+    std::make_shared<Connection>(*this, std::move(socket))->start();
   });
 }
 
@@ -309,6 +305,13 @@ std::string HttpServer::url() const {
   return fmt::format("http://{}:{}", address.address().is_v6() ? "[" + host + "]" : host, address.port());
 }
 
-void HttpServer::run() { listener_->context.run(); }
+void HttpServer::run() {
+  while (!listener_->context.stopped()) {
+    try {
+      listener_->context.run();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): unwinding has closed the connection at fault.
+    }
+  }
+}
 
 }  // namespace inferry::transport

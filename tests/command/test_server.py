@@ -71,9 +71,11 @@ def test_continue_then_chunks_a_byte_at_a_time(server):
         (head("Content-Length: 99999999999", "Expect: 100-continue"), 413),
         (head("Transfer-Encoding: chunked") + b"fffffffff\r\n", 413),
         (head("Cookie: " + "a" * 100_000), 431),
+        (head(*["A: b"] * 50_000), 431),
+        (head("Transfer-Encoding: chunked") + b"0\r\nA: " + b"b" * 70_000 + b"\r\n\r\n", 431),
         (head(path="/elsewhere"), 404),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_bad_http(server, text, status):
     with server.connect() as connection:
@@ -83,6 +85,16 @@ def test_bad_http(server, text, status):
     assert reply.status == status
     assert reply.json["error"]
     assert server.post(PREDICT, BODY).json == ANSWER
+
+
+def test_a_header_sent_line_by_line_is_limited_too(server):
+    with server.connect() as connection:
+        connection.sendall(b"GET /ping HTTP/1.1\r\n")
+        for _ in range(40):
+            connection.sendall(b"A: " + b"b" * 3000 + b"\r\n")
+            time.sleep(0.002)
+        connection.sendall(b"\r\n")
+        assert read_reply(connection).status == 431
 
 
 def test_mangled_json_always_gets_an_answer(server):

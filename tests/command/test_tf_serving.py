@@ -1,5 +1,6 @@
 import base64
 import json
+from decimal import Context, Decimal
 
 import models
 import numpy as np
@@ -62,6 +63,23 @@ def test_unusual_spellings_of_numbers(server, dtype):
     texts = ["0.1234567890123456789012345678", "0.000" + "7" * 40, "1" + "0" * 30, "-0", "1E+2", "1e-400", "1e-45"]
     reply = predict(server, dtype, f'{{"inputs": [{" ,".join(texts)}]}}')
     assert np.array(reply.json["outputs"], dtype).tobytes() == np.array(list(map(float, texts)), dtype).tobytes()
+
+
+def test_decimals_round_to_the_nearest_float32(server):
+    random = np.random.default_rng(0)
+    lows = np.float32(10 ** random.uniform(-9, 9, 3000))
+    texts, expected = [], []
+    for low, high in zip(lows, np.nextafter(lows, np.inf), strict=True):
+        low, high = Decimal(float(low)), Decimal(float(high))
+        share = Decimal(random.choice(["0.1", "0.9", "0.5000000000001", "0.4999999999999"]))
+        number = (low + (high - low) * share).quantize(Decimal(10) ** -int(random.integers(0, 28)), context=Context(99))
+        if low <= number <= high and number - low != high - number:
+            sign = int(random.choice([-1, 1]))
+            texts.append(f"{'-' * (sign < 0)}{number:f}")
+            expected.append(sign * float(low if number - low < high - number else high))
+    assert len(texts) > 1000
+    reply = predict(server, "float32", f'{{"inputs": [{",".join(texts)}]}}')
+    np.testing.assert_array_equal(np.float32(reply.json["outputs"]), np.float32(expected))
 
 
 def test_floats_are_printed_as_tensorflow_prints_them(server):

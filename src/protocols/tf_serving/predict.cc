@@ -18,7 +18,8 @@ struct Call {
   TensorMap inputs;
 };
 
-const Signature& find_signature(const CompiledModel& model, std::string_view name) {
+const Signature& find_signature(const CompiledModel& model, std::optional<JsonValue> given) {
+  const std::string_view name = given && excerpt(*given) != "null" ? as_string(*given, "'signature_name'") : "";
   const std::vector<Signature>& all = model.signatures();
   if (!name.empty() && std::ranges::find(all, name, &Signature::name) == all.end()) {
     throw invalid("Serving signature name: \"{}\" not found in signature def", name);
@@ -89,13 +90,14 @@ class InputReader {
 };
 
 Call read_call(const CompiledModel& model, JsonObject body) {
-  // The signature gives the types, so it is needed first, wherever it stands.
-  const std::optional<JsonValue> name = find_field(body, "signature_name");
-  Call call{.signature = &find_signature(model, name ? as_string(*name, "'signature_name'") : "")};
-  body.reset().value();
+  // The signature gives the types, so it is needed first, wherever it stands. With no choice, that search is saved.
+  const bool has_choice = model.signatures().size() != 1;
+  Call call{.signature = &find_signature(model, has_choice ? find_field(body, "signature_name") : std::nullopt)};
+  if (has_choice) body.reset().value();
 
   int forms = 0;
   for (simdjson::ondemand::field field : body) {
+    if (!has_choice && field.key() == "signature_name") find_signature(model, field.value());
     const bool in_rows = field.key() == "instances";
     if ((!in_rows && field.key() != "inputs") || ++forms > 1) continue;
     call.form = in_rows ? Form::rows : Form::columns;

@@ -102,8 +102,11 @@ Setting Setting::read(const std::filesystem::path& file) {
   Setting root;
   root.file_ = std::make_shared<const std::filesystem::path>(file);
   root.key_ = file.filename().string();
+  std::string text = read_file(file);
+  // YAML lets lines end in a bare carriage return, but yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
-    SettingReader().fill(root, YAML::Load(read_file(file)), 0);
+    SettingReader().fill(root, YAML::Load(text), 0);
   } catch (const YAML::Exception& problem) {
     root.line_ = problem.mark.line + 1;
     throw root.blame(invalid("this is not valid YAML ({})", problem.msg)

@@ -72,7 +72,7 @@ def test_outputs_without_a_step_are_tensors(inferry, arguments):
 )
 def test_files_as_people_save_them(inferry, arguments, tmp_path, text, labels):
     (tmp_path / "labels.txt").write_bytes(text.encode())
-    settings = "\ufeff" + classify("labels: labels.txt").replace("\n", "\r\n").strip()
+    settings = "\ufeff" + classify("labels: labels.txt").replace("\n", "\r\n" if "\n" in text else "\r").strip()
     assert [entry["label"] for entry in json.loads(inferry.succeeds(*arguments(settings)))["y"]] == labels
 
 

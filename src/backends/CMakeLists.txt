@@ -1,2 +1,4 @@
 find_package(hwy REQUIRED CONFIG)
 inferry_layer(backends USES runtime passes LIBRARIES hwy::hwy)
+# SSSE3 would be a fifth copy of every kernel, for processors from before 2010. The baseline serves those.
+target_compile_definitions(inferry_backends PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)

@@ -111,10 +111,6 @@ double filter_weight(const Resize& op, double distance) {
   return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
 }
 
-bool is_unchanged(const Resize& op, const Resize::Axis& axis) {
-  return axis.scale == 1 && axis.input == axis.output && op.coordinates != ResizeCoordinates::crop;
-}
-
 // Sets `width` elements to the weighted sum of the taps' rows.
 template <class T>
 void blend(const T* rows, std::span<const ResizeTap> taps, int64_t width, T outside, T* out) {
@@ -137,7 +133,7 @@ void resize(const Resize& op, Eval& io) {
   Shape shape = io.input(0).shape();
   for (int position = 0; position < std::ssize(op.axes); ++position) {
     const Resize::Axis axis = op.axis_at(position, io);
-    if (is_unchanged(op, axis)) continue;
+    if (op.leaves_alone(axis)) continue;
     const int along = op.axes[position];
     shape[along] = axis.output;
     const int64_t blocks = shape.count(0, along);
@@ -208,7 +204,7 @@ int Resize::taps(const Axis& axis, int64_t cell, ResizeTap* out) const {
     *out = {std::clamp<int64_t>(index, 0, axis.input - 1), 1};
     return 1;
   };
-  if (is_unchanged(*this, axis)) return only(cell);
+  if (leaves_alone(axis)) return only(cell);
   const double position = source_position(*this, axis, cell);
   const bool inside = position >= 0 && position <= static_cast<double>(axis.input - 1);
   if (coordinates == ResizeCoordinates::crop && !inside) return 0;

@@ -56,6 +56,9 @@ struct Resize {
     float scale;  // The target's scale, or output / input.
   };
   Axis axis_at(int position, const Eval& io) const;
+  bool leaves_alone(const Axis& axis) const {
+    return axis.scale == 1 && axis.input == axis.output && coordinates != ResizeCoordinates::crop;
+  }
   int max_taps(const Axis& axis) const;
   // Writes the taps of one output cell, none of weight 0, and returns their number: 0 if it lies outside a crop.
   int taps(const Axis& axis, int64_t cell, ResizeTap* out) const;

@@ -8,11 +8,6 @@
 namespace inferry {
 namespace {
 
-// How many of a window's taps come before `limit`, when the first one is at `origin`.
-int64_t taps_before(const WindowAxis& axis, int64_t origin, int64_t limit) {
-  return limit <= origin ? 0 : std::min(axis.size, (limit - origin - 1) / axis.dilation + 1);
-}
-
 std::string joined(const Window& window, int64_t WindowAxis::* field) {
   std::string text;
   for (const WindowAxis& axis : window.axes) text += fmt::format("{}{}", text.empty() ? "" : "x", axis.*field);
@@ -65,8 +60,8 @@ WindowAxis Window::resolve(int axis, int64_t input) const {
   return along;
 }
 
-PlacedWindow::PlacedWindow(const Window& window, const Shape& image, const Shape& cells) {
-  for (int axis = 0; axis < window.rank(); ++axis) {
+PlacedWindow::PlacedWindow(const Window& window, const Shape& image, const Shape& cells, int rank) {
+  for (int axis = 0; axis < rank; ++axis) {
     axes_[axis] = window.resolve(axis, image[axis + 1]);
     image_.push_back(image[axis + 1]);
     cells_.push_back(cells[axis + 1]);
@@ -80,9 +75,9 @@ void PlacedWindow::for_each_tap(int64_t cell, FunctionRef<void(int64_t, int64_t)
   Shape counts;
   for (int axis = 0; axis < rank; ++axis) {
     const WindowAxis& along = axes_[axis];
-    origins[axis] = origins[axis] * along.stride - along.before;
-    firsts.push_back(taps_before(along, origins[axis], 0));
-    counts.push_back(taps_before(along, origins[axis], image_[axis]) - firsts[axis]);
+    firsts.push_back(along.taps_before(origins[axis], 0));
+    counts.push_back(along.taps_before(origins[axis], image_[axis]) - firsts[axis]);
+    origins[axis] = along.origin(origins[axis]);
     if (counts[axis] == 0) return;
   }
   Shape index = Shape::filled(rank, 0);
@@ -103,8 +98,7 @@ double PlacedWindow::padded_tap_count(int64_t cell) const {
   double count = 1;
   for (int axis = 0; axis < cells_.rank(); ++axis) {
     const WindowAxis& along = axes_[axis];
-    const int64_t origin = index[axis] * along.stride - along.before;
-    count *= static_cast<double>(taps_before(along, origin, image_[axis] + along.after));
+    count *= static_cast<double>(along.taps_before(index[axis], image_[axis] + along.after));
   }
   return count;
 }

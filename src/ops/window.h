@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -30,6 +31,13 @@ struct WindowAxis {
   int64_t after = 0;
 
   int64_t extent() const { return (size - 1) * dilation + 1; }
+  // The input cell that the first tap of an output cell reads; it may lie in the padding.
+  int64_t origin(int64_t cell) const { return cell * stride - before; }
+  // How many of an output cell's taps come before input cell `limit`.
+  int64_t taps_before(int64_t cell, int64_t limit) const {
+    const int64_t room = limit - origin(cell);
+    return room <= 0 ? 0 : std::min(size, dilation == 1 ? room : (room - 1) / dilation + 1);
+  }
   bool operator==(const WindowAxis&) const = default;
 };
 
@@ -54,7 +62,10 @@ struct Window {
 class PlacedWindow {
  public:
   // The window slides over the spatial axes of `image`, once for each spatial position of `cells`.
-  PlacedWindow(const Window& window, const Shape& image, const Shape& cells);
+  PlacedWindow(const Window& window, const Shape& image, const Shape& cells)
+      : PlacedWindow(window, image, cells, window.rank()) {}
+  // The same for the first `rank` spatial axes alone.
+  PlacedWindow(const Window& window, const Shape& image, const Shape& cells, int rank);
 
   int64_t pixel_count() const { return image_.count(); }
   int64_t cell_count() const { return cells_.count(); }

@@ -30,7 +30,7 @@ class Backend {
   virtual ~Backend() = default;
 
   // Rewrites the whole graph, before it is cut into partitions.
-  virtual Graph optimize(Graph graph) const { return graph; }
+  virtual Graph optimize(Graph graph) { return graph; }
   // What a backend does not accept runs on the host.
   virtual bool accepts(const Node& node) const = 0;
   virtual std::unique_ptr<const Partition> compile(Graph graph) = 0;

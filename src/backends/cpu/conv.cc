@@ -1,0 +1,144 @@
+#include "backends/cpu/conv.h"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/matmul.h"
+#include "backends/cpu/parallel.h"
+#include "backends/cpu/patches.h"
+
+namespace inferry::cpu {
+namespace {
+
+// Whether each output reads just the pixel in its own place, so that the image is already the matrix to multiply.
+bool is_pointwise(const Window& window) {
+  return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
+  });
+}
+
+void convolve_as_product(const PackedConv& conv, Eval& io) {
+  const Tensor& x = io.input(kData);
+  const int64_t channels = conv.weights[1];
+  const int64_t outputs = conv.weights[0] / conv.op.groups;
+  const int64_t cells = io.output().size() / conv.weights[0];
+  const Patches patches(conv.op.window, x, io.output().shape(), channels);
+  const int64_t depth = patches.depth();
+  const bool pointwise = is_pointwise(conv.op.window);
+  const Finish finish = conv.epilogue.finish(io);
+
+  const ProductBlocks blocks(cells, depth, outputs, io.threads(), conv.op.groups);
+  const PerWorker<float> copies(io, pointwise ? 0 : blocks.max_rows() * depth);
+  blocks.run(io, [&](int64_t group, const ProductBlocks::Block& block, int worker) {
+    const Gemm whole{cells,
+                     depth,
+                     outputs,
+                     x.data<float>() + group * channels,
+                     pointwise ? x.shape().back() : 0,
+                     io.input(kWeights).data<float>() + group * packed_size(depth, outputs),
+                     io.output().data<float>() + group * outputs,
+                     conv.weights[0],
+                     finish.at(group * outputs, group * outputs)};
+    Gemm part = whole.part(block.row, block.rows, block.column, block.columns);
+    if (!pointwise) {
+      patches.copy(block.row, block.rows, group * channels, copies[worker]);
+      part.a = copies[worker];
+      part.a_stride = depth;
+    }
+    conv.epilogue.multiply(part);
+  });
+}
+
+void convolve_depthwise(const PackedConv& conv, Eval& io) {
+  const Tensor& x = io.input(kData);
+  const WindowLines lines(conv.op.window, x.shape(), io.output().shape());
+  const int64_t channels = conv.op.groups;
+  const int64_t taps = conv.weights.count(2, conv.weights.rank());
+  const int64_t line_size = lines.cell_width * channels;
+  const Finish finish = conv.epilogue.finish(io);
+  float* const zeros = io.scratch<float>(channels);
+  std::fill_n(zeros, channels, 0.0F);
+  const PerWorker<InputLine> inputs(io, taps / lines.along.size);
+  const PerWorker<const float*> tables(io, depthwise_table_size(taps));
+
+  parallel_ranges(io, lines.cell_lines, line_size * (1 + taps / 4), [&](int64_t first, int64_t last, int worker) {
+    for (int64_t line = first; line < last; ++line) {
+      InputLine* end = inputs[worker];
+      lines.for_each_read(line, [&](int64_t image_line, int64_t tap) {
+        *end++ = {x.data<float>() + image_line * lines.image_width * channels, tap};
+      });
+      float* const out = io.output().data<float>() + line * line_size;
+      depthwise_line({{inputs[worker], end},
+                      lines.along,
+                      lines.image_width,
+                      lines.cell_width,
+                      channels,
+                      io.input(kWeights).data<float>(),
+                      zeros,
+                      tables[worker],
+                      out,
+                      finish.at(line * line_size, 0)});
+      conv.epilogue.apply_tail(out, lines.cell_width, channels, channels);
+    }
+  });
+}
+
+}  // namespace
+
+void PackedConv::evaluate(Eval& io) const {
+  if (is_depthwise()) return convolve_depthwise(*this, io);
+  if (winograd && convolve_by_winograd(*this, io)) return;
+  convolve_as_product(*this, io);
+}
+
+std::string PackedConv::describe() const {
+  const char* kind = op.groups > 1 ? "grouped " : "";
+  return (is_depthwise() ? "depthwise " : kind) + to_string(op.window) + epilogue.describe();
+}
+
+// One product gives what each pixel adds through each tap. Threads then sum those, each into its own output lines.
+void PackedConvTranspose::evaluate(Eval& io) const {
+  const Tensor& x = io.input(kData);
+  Shape image = io.output().shape();
+  Shape pixels = x.shape();
+  image[0] = pixels[0] = 1;
+  const WindowLines lines(op.window, image, pixels);
+  const int64_t channels = weights[0] / op.groups;
+  const int64_t outputs = weights[1];
+  const int64_t columns = weights.count(1, weights.rank());
+  const int64_t all_outputs = image.back();
+  const int64_t line_size = lines.image_width * all_outputs;
+  const int64_t pixel_count = lines.cell_lines * lines.cell_width;
+  float* const shares = io.scratch<float>(Shape{pixel_count, columns}.count());
+
+  for (int64_t item = 0; item < x.dim(0); ++item) {
+    for (int64_t group = 0; group < op.groups; ++group) {
+      const float* const from = x.data<float>() + item * pixels.count() + group * channels;
+      float* const out = io.output().data<float>() + item * image.count() + group * outputs;
+      if (pixel_count > 0) {
+        parallel_gemm(io, {pixel_count, channels, columns, from, weights[0],
+                           io.input(kWeights).data<float>() + group * packed_size(channels, columns), shares, columns});
+      }
+      parallel_ranges(
+          io, image.count() / line_size, 2 * lines.image_width * outputs, [&](int64_t first, int64_t last, int) {
+            copy_rows({io.input(kBias).data<float>() + group * outputs, 0, out + first * line_size, all_outputs,
+                       (last - first) * lines.image_width, outputs});
+            for (int64_t line = 0; line < lines.cell_lines; ++line) {
+              lines.for_each_read(line, [&](int64_t out_line, int64_t first_tap) {
+                for (int64_t tap = 0; tap < lines.along.size && out_line >= first && out_line < last; ++tap) {
+                  const auto [begin, end] = lines.cells_inside(tap);
+                  if (begin >= end) continue;
+                  const int64_t target = lines.along.origin(begin) + tap * lines.along.dilation;
+                  add_rows({shares + (line * lines.cell_width + begin) * columns + (first_tap + tap) * outputs, columns,
+                            out + out_line * line_size + target * all_outputs, lines.along.stride * all_outputs,
+                            end - begin, outputs});
+                }
+              });
+            }
+          });
+    }
+  }
+}
+
+}  // namespace inferry::cpu

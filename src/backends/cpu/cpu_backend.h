@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/lowering.h"
+#include "passes/passes.h"
+#include "runtime/host_backend.h"
+
+namespace inferry::cpu {
+
+// The host backend, given a graph that has been simplified and lowered to the CPU's kernels.
+class CpuBackend final : public HostBackend {
+ public:
+  CpuBackend(size_t cache_budget, size_t growth_budget) : HostBackend(cache_budget), store_(growth_budget) { isa(); }
+
+  Graph optimize(Graph graph) override {
+    graph = simplify(std::move(graph));
+    return lower(std::move(graph), store_);
+  }
+
+ private:
+  WeightStore store_;
+};
+
+}  // namespace inferry::cpu

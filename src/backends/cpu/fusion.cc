@@ -1,0 +1,87 @@
+#include "backends/cpu/fusion.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/conv.h"
+#include "backends/cpu/matmul.h"
+#include "ops/compose.h"
+
+namespace inferry::cpu {
+namespace {
+
+const Epilogue* epilogue_of(Value value) {
+  if (const auto* conv = value.made_by<PackedConv>()) return &conv->epilogue;
+  if (const auto* product = value.made_by<PackedMatMul>()) return &product->epilogue;
+  return nullptr;
+}
+
+Value with_epilogue(const Patch& p, Value value, const Epilogue& epilogue, Values inputs) {
+  const auto changed = [&](auto op) -> Op {
+    op.epilogue = epilogue;
+    return op;
+  };
+  const auto* conv = value.made_by<PackedConv>();
+  return p.emit_over(value, conv != nullptr ? changed(*conv) : changed(*value.made_by<PackedMatMul>()),
+                     std::move(inputs));
+}
+
+// Narrows the activation to also do max(x, bound) or min(x, bound), if one clamp can do both.
+bool add_bound(Activation& activation, BinaryKind kind, float bound) {
+  if (activation.kind == Activation::Kind::hard_swish || !(bound >= activation.low && bound <= activation.high))
+    return false;
+  activation.kind = Activation::Kind::clamp;
+  (kind == BinaryKind::max ? activation.low : activation.high) = bound;
+  return true;
+}
+
+// Adds this node's work on its input `side` to the epilogue that makes that input, and to that op's inputs.
+bool absorb(const Patch& p, int side, Epilogue& epilogue, Values& inputs) {
+  Activation& activation = epilogue.activation;
+  const bool is_linear = activation.kind == Activation::Kind::none;
+  if (const auto* unary = p.is<Unary>()) {
+    if (unary->kind == UnaryKind::relu) return add_bound(activation, BinaryKind::max, 0);
+    activation.kind = Activation::Kind::hard_swish;
+    return unary->kind == UnaryKind::hard_swish && is_linear;
+  }
+
+  const BinaryKind kind = p.is<Binary>()->kind;
+  const Value other = p.input(1 - side);
+  if (const std::optional<float> bound = scalar_of(other);
+      bound && (kind == BinaryKind::max || kind == BinaryKind::min)) {
+    return add_bound(activation, kind, *bound);
+  }
+  if (kind != BinaryKind::add || !is_linear) return false;
+  if (const auto bias = per_channel(other, p.input(side).dims().back().value())) {
+    inputs[kBias] = add(p.builder(), inputs[kBias], p.builder().constant(Tensor::vector(*bias)));
+    return true;
+  }
+  inputs.push_back(other);
+  return p.keeps_shape_of(1 - side) && !std::exchange(epilogue.has_residual, true);
+}
+
+}  // namespace
+
+Values fuse_into_epilogue(const Patch& p) {
+  if (p.is<Unary>() == nullptr && p.is<Binary>() == nullptr) return {};
+  for (int side = 0; side < std::ssize(p.inputs()); ++side) {
+    const Value value = p.input(side);
+    if (epilogue_of(value) == nullptr || !p.is_only_use(value) || !p.keeps_shape_of(side)) continue;
+    Epilogue epilogue = *epilogue_of(value);
+    Values inputs = value.node->inputs;
+    if (absorb(p, side, epilogue, inputs)) return {with_epilogue(p, value, epilogue, std::move(inputs))};
+  }
+  return {};
+}
+
+Values fuse_as_tail(const Patch& p) {
+  const auto* chain = p.is<Chain>();
+  if (chain == nullptr || p.inputs().size() != 1) return {};
+  const Value value = p.input(0);
+  if (epilogue_of(value) == nullptr || epilogue_of(value)->tail || !p.is_only_use(value)) return {};
+  Epilogue epilogue = *epilogue_of(value);
+  epilogue.tail = Expression(*chain);
+  return {with_epilogue(p, value, epilogue, value.node->inputs)};
+}
+
+}  // namespace inferry::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "passes/rewrite.h"
+
+namespace inferry::cpu {
+
+// Takes a bias, a residual or a cheap activation into the epilogue of the packed op before it.
+Values fuse_into_epilogue(const Patch& p);
+
+// Takes a Chain of one input in as the tail of that epilogue.
+Values fuse_as_tail(const Patch& p);
+
+}  // namespace inferry::cpu

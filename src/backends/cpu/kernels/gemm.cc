@@ -1,0 +1,191 @@
+#include "backends/cpu/kernels/gemm.h"
+
+#include <algorithm>
+#include <array>
+
+#include "backends/cpu/kernels/isa.h"
+#include "base/memory.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/gemm.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace inferry::cpu::HWY_NAMESPACE {
+namespace {
+
+// How much of b is worked through at a time. It stays in a 256 KiB second-level cache beside the next piece.
+constexpr int64_t kPieceFloats = 16 * int64_t{1024};
+constexpr int kLineBytes = 64;
+
+// A lone row has too few sums in one panel to hide the latency of a multiply-add, so it takes several panels at once.
+constexpr int kWideVectors = 8;
+
+// Some rows of a, times some whole panels of b or the last, narrower one.
+struct Strip {
+  const float* a;
+  int64_t a_stride;
+  const float* b;
+  int64_t panel_stride;
+  int64_t depth;
+  float* c;
+  int64_t c_stride;
+  int64_t columns;
+  Finish finish;
+  bool accumulates;  // c holds the sums over an earlier part of the depth.
+  // The next piece of b is fetched a little at each step, spread evenly over the strips of this piece.
+  uintptr_t ahead;
+  int64_t ahead_step;
+};
+
+template <int Rows, int Vectors, bool Ragged>
+HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
+  constexpr int kWidth = std::min(Vectors, kPanelVectors) * kLanes;
+  const Part last{strip.columns - column - (Vectors - 1) * kLanes};
+  const auto load = [&](const float* row, int v) INFERRY_INLINE_LAMBDA {
+    return Ragged && v == Vectors - 1 ? last.load(row + v * kLanes) : Whole::load(row + v * kLanes);
+  };
+  const int64_t c_stride = strip.c_stride;
+  float* const c = strip.c + column;
+
+  Vector sums[Rows * Vectors];
+  INFERRY_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const Vector bias = strip.finish.bias != nullptr ? load(strip.finish.bias + column, v) : splat(0);
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) sums[r * Vectors + v] = bias;
+  }
+
+  // Two bases and one stride address all six rows, which leaves the other integer registers free.
+  const int64_t a_stride = strip.a_stride;
+  const float* upper = strip.a;
+  const float* lower = strip.a + (Rows > 3 ? 3 * a_stride : 0);
+  const float* b = strip.b + column / kPanelWidth * strip.panel_stride;
+  const int64_t panel_stride = strip.panel_stride;
+  const auto step = [&](int k) INFERRY_INLINE_LAMBDA {
+    Vector weights[Vectors];
+    INFERRY_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      weights[v] = Whole::load(b + v / kPanelVectors * panel_stride + k * kWidth + v % kPanelVectors * kLanes);
+    }
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Vector x = splat((r < 3 ? upper : lower)[r % 3 * a_stride + k]);
+      INFERRY_UNROLL
+      for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = hn::MulAdd(x, weights[v], sums[r * Vectors + v]);
+    }
+  };
+  constexpr int kLinesPerStep = ceil_div<int>(kWidth * sizeof(float), kLineBytes);
+  uintptr_t ahead = strip.ahead;
+  const int64_t ahead_step = strip.ahead_step;
+  for (const float* const end = upper + strip.depth / 2 * 2; upper != end; upper += 2, lower += 2, b += 2 * kWidth) {
+    INFERRY_UNROLL
+    for (int line = 0; line < kLinesPerStep; ++line, ahead += ahead_step) {
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    }
+    step(0);
+    step(1);
+  }
+  if (strip.depth % 2 != 0) step(0);
+  strip.ahead = ahead;
+
+  const auto add = [&](const float* rows) INFERRY_INLINE_LAMBDA {
+    INFERRY_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) sums[i] = sums[i] + load(rows + i / Vectors * c_stride, i % Vectors);
+  };
+  if (strip.accumulates) add(c);
+  if (strip.finish.residual != nullptr) add(strip.finish.residual + column);
+  activate<Rows * Vectors>(sums, strip.finish.activation);
+  INFERRY_UNROLL
+  for (int i = 0; i < Rows * Vectors; ++i) {
+    float* const to = c + i / Vectors * c_stride + i % Vectors * kLanes;
+    Ragged&& i % Vectors == Vectors - 1 ? last.store(sums[i], to) : Whole::store(sums[i], to);
+  }
+}
+
+// The last panel, of at most this many vectors.
+template <int Rows, int Vectors>
+HWY_NOINLINE void multiply_last_panel(Strip& strip, int64_t column) {
+  const int64_t left = strip.columns - column;
+  if constexpr (Vectors > 1) {
+    if (left <= (Vectors - 1) * kLanes) return multiply_last_panel<Rows, Vectors - 1>(strip, column);
+  }
+  // Where a partial store costs no more than a whole one, one copy of the code serves both.
+  if constexpr (Vectors < kPanelVectors && HWY_TARGET > HWY_AVX3) {
+    if (left == Vectors * kLanes) return multiply_tile<Rows, Vectors, false>(strip, column);
+  }
+  multiply_tile<Rows, Vectors, (kLanes > 1)>(strip, column);
+}
+
+template <int Rows>
+HWY_NOINLINE void multiply_strip(Strip& strip) {
+  int64_t column = 0;
+  if constexpr (Rows == 1) {
+    for (; column + kWideVectors * kLanes <= strip.columns; column += kWideVectors * kLanes) {
+      multiply_tile<1, kWideVectors, false>(strip, column);
+    }
+  }
+  for (; column + kPanelWidth <= strip.columns; column += kPanelWidth)
+    multiply_tile<Rows, kPanelVectors, false>(strip, column);
+  if (column < strip.columns) multiply_last_panel<Rows, kPanelVectors>(strip, column);
+}
+
+// All rows, times the piece of b that is `columns` wide from `column` and `depth` deep from `k`.
+void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, int64_t depth) {
+  constexpr std::array<void (*)(Strip&), kGemmRows> kByRows{multiply_strip<1>, multiply_strip<2>, multiply_strip<3>,
+                                                            multiply_strip<4>, multiply_strip<5>, multiply_strip<6>};
+  const bool is_first = k == 0;
+  const bool is_last = k + depth == g.depth;
+  const int64_t strips = ceil_div(g.rows, kGemmRows);
+  const int64_t width = round_up(columns, kLanes);
+  const float* const b = g.b + column * g.depth + k * width;
+  const bool has_next = g.b_continues || !is_last || column + columns < g.columns;
+
+  Strip strip{g.a + k, g.a_stride, b, g.depth * kPanelWidth, depth, g.c + column, g.c_stride, columns};
+  strip.finish = g.finish.at(column, column);
+  if (!is_first) strip.finish.bias = nullptr;
+  if (!is_last) strip.finish = {strip.finish.bias};
+  strip.accumulates = !is_first;
+  strip.ahead = reinterpret_cast<uintptr_t>(has_next ? b + depth * width : b);
+  strip.ahead_step =
+      has_next && strips > 1 ? ceil_div<int64_t>(2 * std::min<int64_t>(kLineBytes, kPanelWidth * 4), strips) : 0;
+
+  // The strips are as even as can be, since one of very few rows would run at a fraction of the speed.
+  const int64_t shortest = g.rows / strips;
+  for (int64_t index = 0; index < strips; ++index) {
+    const int64_t rows = shortest + (index < g.rows % strips ? 1 : 0);
+    kByRows[rows - 1](strip);
+    strip.a += rows * g.a_stride;
+    strip.c += rows * g.c_stride;
+    strip.finish = strip.finish.at(rows * g.c_stride, 0);
+  }
+}
+
+void Multiply(const Gemm& g) {
+  if (g.rows == 0) return;
+  // With one strip, no part of b is used twice, and there is nothing to keep in the cache.
+  if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece(g, 0, g.columns, 0, g.depth);
+  const int64_t piece_columns = std::max<int64_t>(kPieceFloats / (g.depth * kPanelWidth), 1) * kPanelWidth;
+  const int64_t piece_depth = ceil_div(g.depth, ceil_div(g.depth * kPanelWidth, 2 * kPieceFloats));
+  for (int64_t column = 0; column < g.columns; column += piece_columns) {
+    for (int64_t k = 0; k < g.depth; k += piece_depth) {
+      multiply_piece(g, column, std::min(piece_columns, g.columns - column), k, std::min(piece_depth, g.depth - k));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace inferry::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace inferry::cpu {
+
+HWY_EXPORT(Multiply);
+
+void gemm(const Gemm& product) { HWY_DYNAMIC_DISPATCH(Multiply)(product); }
+
+}  // namespace inferry::cpu
+#endif

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backends/cpu/kernels/finish.h"
+
+namespace inferry::cpu {
+
+// A packed matrix of `depth` by `columns` is a series of panels, each `depth` rows of isa().panel_width columns. The
+// last panel is only as many vectors wide as it needs, and is padded with zeros. A panel that starts at column j
+// therefore starts j * depth floats in.
+int64_t packed_size(int64_t depth, int64_t columns);
+
+// Where the matrix to pack has its elements. Its rows come in `segments` of `length` each, as a convolution's taps do.
+struct MatrixSource {
+  const float* data;
+  int64_t columns;
+  int64_t column_stride;
+  int64_t length;
+  int64_t row_stride;
+  int64_t segments = 1;
+  int64_t segment_stride = 0;
+};
+void pack(const MatrixSource& source, float* packed);
+
+// The rows that the kernel works on at once.
+inline constexpr int64_t kGemmRows = 6;
+
+// c = finish(a @ b)
+struct Gemm {
+  int64_t rows;
+  int64_t depth;
+  int64_t columns;
+  const float* a;
+  int64_t a_stride;
+  const float* b;  // Packed.
+  float* c;
+  int64_t c_stride;
+  Finish finish;
+  // Whether the caller goes on to the packed matrix that follows b in memory, which is then fetched ahead.
+  bool b_continues = false;
+
+  // The product for some rows and columns. `column` is a multiple of the panel width, and so is `column_count` unless
+  // it reaches the end.
+  Gemm part(int64_t row, int64_t row_count, int64_t column, int64_t column_count) const {
+    const int64_t offset = row * c_stride + column;
+    return {row_count,          depth,      column_count, a + row * a_stride,        a_stride,
+            b + column * depth, c + offset, c_stride,     finish.at(offset, column), column + column_count < columns};
+  }
+};
+void gemm(const Gemm& product);
+
+}  // namespace inferry::cpu

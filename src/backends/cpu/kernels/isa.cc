@@ -1,0 +1,67 @@
+#include "backends/cpu/kernels/isa.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <vector>
+
+#include "base/errors.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/isa.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace inferry::cpu::HWY_NAMESPACE {
+namespace {
+
+Isa Sizes() { return {{}, kLanes, kPanelWidth}; }
+
+}  // namespace
+}  // namespace inferry::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace inferry::cpu {
+namespace {
+
+HWY_EXPORT(Sizes);
+
+struct Target {
+  std::string_view name;
+  int64_t bit;
+};
+
+Isa choose() {
+  std::vector<Target> targets{
+      {"avx512", HWY_AVX3}, {"avx2", HWY_AVX2}, {"sse4", HWY_SSE4}, {"baseline", HWY_STATIC_TARGET}};
+  std::erase_if(targets,
+                [](const Target& target) { return (hwy::SupportedTargets() & HWY_TARGETS & target.bit) == 0; });
+  auto chosen = targets.begin();
+  if (const char* setting = std::getenv("INFERRY_ISA"); setting != nullptr && *setting != 0) {
+    std::string wanted = setting;
+    for (char& letter : wanted) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    chosen = std::ranges::find(targets, wanted, &Target::name);
+    if (chosen == targets.end()) {
+      throw invalid("INFERRY_ISA is '{}', which is not an instruction set of this processor", setting)
+          .with_remedy(fmt::format("Unset it, or use one of {}.",
+                                   quoted_names(targets, [](const Target& t) { return t.name; })));
+    }
+    hwy::DisableTargets(chosen->bit - 1);  // Highway numbers better targets lower.
+  }
+  Isa sizes = HWY_DYNAMIC_DISPATCH(Sizes)();
+  sizes.name = chosen->name;
+  return sizes;
+}
+
+}  // namespace
+
+const Isa& isa() {
+  static const Isa chosen = choose();
+  return chosen;
+}
+
+}  // namespace inferry::cpu
+#endif

@@ -1,0 +1,85 @@
+// Functions that are right over the whole range of float, NaN and the infinities included. Highway's own are accurate
+// only inside a stated range, so kernels call them through here and never directly.
+
+#if defined(INFERRY_KERNELS_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFERRY_KERNELS_MATH_INL_H
+#undef INFERRY_KERNELS_MATH_INL_H
+#else
+#define INFERRY_KERNELS_MATH_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <limits>
+
+#include "backends/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace inferry::cpu::HWY_NAMESPACE {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// Ties to even. Highway's scalar Round is off by one beside 0.5; adding 2^23 leaves the rounding to the processor.
+HWY_INLINE Vector round(Vector x) {
+  const Vector size = hn::Abs(x);
+  return hn::IfThenElse(size < splat(0x1p23F), hn::CopySign(size + splat(0x1p23F) - splat(0x1p23F), x), x);
+}
+
+// Beyond these, e^x is 0 or infinite in float32 anyway.
+HWY_INLINE Vector in_exp_range(Vector x) { return hn::Min(hn::Max(x, splat(-104)), splat(100)); }
+
+HWY_INLINE Vector exp(Vector x) { return with_nans_of(x, hn::Exp(Floats(), in_exp_range(x))); }
+
+HWY_INLINE Vector log(Vector x) {
+  Vector y = hn::IfThenElse(x < splat(kInfinity), hn::Log(Floats(), x), x);
+  y = hn::IfThenElse(x == splat(0), splat(-kInfinity), y);
+  return hn::IfThenElse(x < splat(0), splat(std::numeric_limits<float>::quiet_NaN()), y);
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  return with_nans_of(x, hn::Tanh(Floats(), hn::Min(hn::Max(x, splat(-10)), splat(10))));
+}
+
+// x * sigmoid(z), with one division.
+HWY_INLINE Vector times_sigmoid(Vector x, Vector z) { return x / (splat(1) + exp(hn::Neg(z))); }
+
+template <class... Rest>
+HWY_INLINE Vector polynomial(Vector x, float constant, Rest... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return splat(constant);
+  } else {
+    return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
+  }
+}
+
+// A minimax rational fit on [0, 3.92], where erf reaches 1 in float32. The relative error is below 4e-7.
+HWY_INLINE Vector erf(Vector x) {
+  constexpr float kLimit = 3.92F;
+  const Vector t = x * x;
+  const Vector above =
+      polynomial(t, 1.12837915F, 0.19040749F, 0.0527488594F, 0.00376566134F, 0.000284883803F, 2.05008025e-06F);
+  const Vector below = polynomial(t, 1.0F, 0.502076985F, 0.114109536F, 0.0149693051F, 0.00116254644F, 3.80916991e-05F);
+  return hn::IfThenElse(hn::Abs(x) > splat(kLimit), hn::CopySign(splat(1), x), clamp(x * above / below, -1, 1));
+}
+
+HWY_INLINE Vector gelu(Vector x) { return x * hn::MulAdd(erf(x * splat(0.70710678F)), splat(0.5F), splat(0.5F)); }
+
+// 1 + tanh(z) is 2 * sigmoid(2 * z).
+HWY_INLINE Vector gelu_tanh(Vector x) {
+  constexpr float kScale = 2 * 0.79788456F;
+  return times_sigmoid(x, x * polynomial(x * x, kScale, kScale * 0.044715F));
+}
+
+HWY_INLINE Vector softplus(Vector x) {
+  return at_least(splat(0), x) + hn::Log1p(Floats(), hn::Exp(Floats(), in_exp_range(hn::Neg(hn::Abs(x)))));
+}
+
+HWY_INLINE Vector elu(Vector x, float alpha, float beta) {
+  const Vector below_zero = splat(alpha) * hn::Expm1(Floats(), hn::Min(hn::Max(x, splat(-20)), splat(0)));
+  return splat(beta) * hn::IfThenElse(x < splat(0), below_zero, x);
+}
+
+}  // namespace inferry::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

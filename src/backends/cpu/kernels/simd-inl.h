@@ -1,0 +1,123 @@
+// What all kernels share. Like them, it is compiled once for each instruction set.
+
+#if defined(INFERRY_KERNELS_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef INFERRY_KERNELS_SIMD_INL_H
+#undef INFERRY_KERNELS_SIMD_INL_H
+#else
+#define INFERRY_KERNELS_SIMD_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#include "backends/cpu/kernels/finish.h"
+
+// Arrays of vectors stay in registers only if the loops over them are unrolled.
+#define INFERRY_UNROLL _Pragma("GCC unroll 32")
+#define INFERRY_INLINE_LAMBDA __attribute__((always_inline))
+
+HWY_BEFORE_NAMESPACE();
+namespace inferry::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
+
+// How many vectors wide a panel of packed weights is: what six rows of sums leave room for in the registers.
+inline constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
+
+HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
+
+// Stops GCC from loading the value again for each instruction that uses it.
+HWY_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
+#if HWY_TARGET <= HWY_SSE4
+  asm("" : "+v"(value.raw));
+#endif
+}
+
+// Loads and stores whole vectors.
+struct Whole {
+  static HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
+  static HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Floats(), to); }
+};
+
+// Loads and stores the first lanes, and touches no memory beyond them. The other lanes load as zero.
+struct Part {
+  int64_t lanes;
+
+#if HWY_TARGET <= HWY_AVX3
+  HWY_INLINE Vector load(const float* from) const {
+    return hn::MaskedLoad(hn::FirstN(Floats(), lanes), Floats(), from);
+  }
+  HWY_INLINE void store(Vector value, float* to) const {
+    hn::BlendedStore(value, hn::FirstN(Floats(), lanes), Floats(), to);
+  }
+#else
+  // The loops have a fixed length so that they do not become calls to memcpy.
+  HWY_NOINLINE Vector load(const float* from) const {
+    HWY_ALIGN float buffer[kLanes];
+    for (int64_t i = 0; i < kLanes; ++i) buffer[i] = i < lanes ? from[i] : 0;
+    return Whole::load(buffer);
+  }
+  HWY_NOINLINE void store(Vector value, float* to) const {
+    HWY_ALIGN float buffer[kLanes];
+    Whole::store(value, buffer);
+    for (int64_t i = 0; i < kLanes; ++i) {
+      if (i < lanes) to[i] = buffer[i];
+    }
+  }
+#endif
+};
+
+// Calls visit(access, offset) for each vector in [first, last), where `access` is a Whole or, at the end, a Part.
+template <class Visit>
+HWY_INLINE void for_vectors(int64_t first, int64_t last, Visit visit) {
+  for (; first + kLanes <= last; first += kLanes) visit(Whole(), first);
+  if (first < last) visit(Part{last - first}, first);
+}
+
+// These keep a NaN in `x`. x86 returns its second operand when either is NaN; other processors differ.
+HWY_INLINE Vector at_least(Vector bound, Vector x) {
+  return HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128 ? hn::Max(bound, x)
+                                                                : hn::IfThenElse(x < bound, bound, x);
+}
+HWY_INLINE Vector at_most(Vector bound, Vector x) {
+  return HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128 ? hn::Min(bound, x)
+                                                                : hn::IfThenElse(x > bound, bound, x);
+}
+HWY_INLINE Vector clamp(Vector x, float low, float high) { return at_most(splat(high), at_least(splat(low), x)); }
+
+// `result`, or a NaN where `x` is one.
+HWY_INLINE Vector with_nans_of(Vector x, Vector result) {
+  return hn::Or(result, hn::VecFromMask(Floats(), hn::IsNaN(x)));
+}
+
+// These keep a NaN in either operand.
+HWY_INLINE Vector larger(Vector a, Vector b) { return with_nans_of(a, at_least(a, b)); }
+HWY_INLINE Vector smaller(Vector a, Vector b) { return with_nans_of(a, at_most(a, b)); }
+
+HWY_INLINE Vector hard_swish(Vector x) { return x * clamp(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); }
+
+// Applies the activation to an array of vectors, deciding once for all of them.
+template <int Count>
+HWY_INLINE void activate(Vector* values, const Activation& activation) {
+  if (activation.kind == Activation::Kind::clamp) {
+    const Vector low = splat(activation.low);
+    const Vector high = splat(activation.high);
+    INFERRY_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = at_most(high, at_least(low, values[i]));
+  } else if (activation.kind == Activation::Kind::hard_swish) {
+    INFERRY_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = hard_swish(values[i]);
+  }
+}
+
+HWY_INLINE float sum_of_lanes(Vector value) { return hn::GetLane(hn::SumOfLanes(Floats(), value)); }
+
+}  // namespace inferry::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,50 @@
+#include "backends/cpu/packing.h"
+
+#include <fmt/core.h>
+
+#include "backends/cpu/kernels/gemm.h"
+#include "base/memory.h"
+
+namespace inferry::cpu {
+namespace {
+
+// The first group's matrix.
+MatrixSource first_matrix(const Pack& op, const Shape& shape, const float* weights) {
+  const int64_t lead = shape[0] / op.groups;
+  const int64_t rest = shape.count(1, shape.rank());
+  if (!op.columns_first) return {weights, rest, 1, lead, rest};
+  const int64_t taps = shape.count(2, shape.rank());
+  return {weights, lead, rest, shape[1], taps, taps, 1};
+}
+
+int64_t packed_count(const Pack& op, const Shape& shape) {
+  const MatrixSource matrix = first_matrix(op, shape, nullptr);
+  return op.groups * packed_size(matrix.segments * matrix.length, matrix.columns);
+}
+
+void pack_groups(const Pack& op, const Tensor& weights, Tensor& out) {
+  for (int64_t group = 0; group < op.groups; ++group) {
+    pack(first_matrix(op, weights.shape(), weights.data<float>() + weights.size() / op.groups * group),
+         out.data<float>() + out.size() / op.groups * group);
+  }
+}
+
+}  // namespace
+
+void Pack::infer(Infer& in) const { in.output(ElementType::f32, {packed_count(*this, output_shape(in.input(0)))}); }
+
+void Pack::evaluate(Eval& io) const { pack_groups(*this, io.input(0), io.output()); }
+
+Value packed(Builder& builder, WeightStore& store, const Pack& op, Value weights) {
+  const Tensor* source = weights.constant();
+  if (source == nullptr) return builder.emit(op, {weights});
+  return builder.constant(store.get_tensor(*source, fmt::format("packed {} {}", op.columns_first, op.groups), [&] {
+    const int64_t count = packed_count(op, source->shape());
+    const std::shared_ptr<void> memory = allocate_pages(checked_bytes(count, sizeof(float)));
+    Tensor out = Tensor::borrow(ElementType::f32, {count}, memory.get(), memory);
+    pack_groups(op, *source, out);
+    return out;
+  }));
+}
+
+}  // namespace inferry::cpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "graph/op.h"
+
+namespace inferry::cpu {
+
+// Calls work(first, last, worker) on ranges that cover [0, count). `cost` is roughly the floats that one item touches;
+// work too small to be worth sharing stays on the calling thread.
+void parallel_ranges(Eval& io, int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t, int)> work);
+
+// Scratch memory of which each worker has its own part.
+template <class T>
+class PerWorker {
+ public:
+  PerWorker(Eval& io, int64_t count)
+      : stride_(count / kUnit * kUnit + kUnit), data_(io.scratch<T>(stride_ * io.threads())) {}
+  T* operator[](int worker) const { return data_ + worker * stride_; }
+
+ private:
+  static constexpr int64_t kUnit = 16;  // Keeps floats aligned, and workers off each other's cache lines.
+  int64_t stride_;
+  T* data_;
+};
+
+// Cuts the output of a matrix product into blocks that suit the caches and the threads.
+class ProductBlocks {
+ public:
+  struct Block {
+    int64_t row;
+    int64_t rows;
+    int64_t column;
+    int64_t columns;
+  };
+
+  // There are `products` such products to share among the threads.
+  ProductBlocks(int64_t rows, int64_t depth, int64_t columns, int threads, int64_t products = 1);
+
+  int64_t max_rows() const { return block_rows_; }
+  int64_t max_columns() const { return block_columns_; }
+  // Calls work(product, block, worker) for each block of each product.
+  void run(Eval& io, FunctionRef<void(int64_t, const Block&, int)> work) const;
+
+ private:
+  int64_t rows_;
+  int64_t columns_;
+  int64_t products_;
+  int64_t block_rows_;
+  int64_t block_columns_;
+  bool is_shared_;
+};
+
+}  // namespace inferry::cpu

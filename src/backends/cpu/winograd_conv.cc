@@ -1,0 +1,301 @@
+#include "backends/cpu/winograd_conv.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/conv.h"
+#include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/parallel.h"
+#include "backends/cpu/patches.h"
+#include "base/memory.h"
+
+namespace inferry::cpu {
+namespace {
+int64_t tune(const char* name, int64_t value) {
+  const char* s = getenv(name);
+  return s ? atoi(s) : value;
+}
+// Outputs are computed this many channels at a time, so that the products are still in the cache when they are
+// transformed back. The weights lie in that order too: by such slab, then by position.
+const int64_t kSlab = tune("SLAB", 64);
+const int64_t kTiles = tune("TILES", 24), kTiles2 = tune("TILES2", 48), kLayout = tune("LAYOUT", 0),
+              kForce = tune("FORCE", 0);
+
+int64_t positions_of(int m) { return int64_t{m + 2} * (m + 2); }
+
+// A stride of an odd number of cache lines, so that the positions do not all compete for one set of the cache.
+int64_t staggered(int64_t floats) { return (ceil_div<int64_t>(floats, 16) | 1) * 16; }
+
+// The tile size that is cheapest for this output, or 0 for the direct way. Costs are in multiply-adds.
+int best_tile(const Shape& out, int64_t channels) {
+  // Fetching a weight from memory takes about as long as multiplying by it this many times.
+  constexpr double kFetchCost = 12;
+  constexpr double kTransformCost = 14;
+  const auto weights = static_cast<double>(channels * round_up(out[3], isa().lanes));
+  int best = 0;
+  double lowest = 9 * weights * std::max(static_cast<double>(out.count(0, 3)), kFetchCost);
+  for (const int m : {2, 4}) {
+    const auto tiles = static_cast<double>(out[0] * ceil_div<int64_t>(out[1], m) * ceil_div<int64_t>(out[2], m));
+    const double cost =
+        static_cast<double>(positions_of(m)) *
+        (weights * std::max(tiles, kFetchCost) + tiles * kTransformCost * static_cast<double>(channels + out[3] + 32));
+    if (cost < lowest) {
+      lowest = cost;
+      best = m;
+    }
+  }
+  return kForce ? kForce : best;
+}
+
+class Convolution {
+ public:
+  Convolution(const PackedConv& conv, Eval& io, int m, const float* weights)
+      : conv_(conv),
+        io_(io),
+        m_(m),
+        positions_(positions_of(m)),
+        weights_(weights),
+        in_(io.input(kData).shape()),
+        out_(io.output().shape()),
+        channels_(in_[3]),
+        outputs_(out_[3]),
+        top_(conv.op.window.resolve(0, in_[1]).before),
+        left_(conv.op.window.resolve(1, in_[2]).before),
+        tile_rows_(ceil_div<int64_t>(out_[1], m)),
+        tile_columns_(ceil_div<int64_t>(out_[2], m)),
+        tiles_(out_[0] * tile_rows_ * tile_columns_),
+        finish_(conv.epilogue.finish(io)),
+        zeros_(io.scratch<float>(channels_)),
+        is_uneven_(io.scratch<bool>(tiles_)) {
+    std::fill_n(zeros_, channels_, 0.0F);
+  }
+
+  void run() {
+    const int64_t slabs = ceil_div(outputs_, kSlab);
+    // Each block of tiles reads all the weights. Where those are large, blocks have to be too.
+    const int64_t wanted = channels_ * outputs_ > 128 * 128 ? kTiles2 : kTiles;
+    const bool shares_tiles = tiles_ < wanted * io_.threads() && slabs >= io_.threads() && io_.threads() > 1;
+    int64_t blocks = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
+    if (!shares_tiles) blocks = round_up<int64_t>(blocks, io_.threads());
+    block_ = std::min(round_up(ceil_div(tiles_, blocks), kGemmRows), tiles_);
+    if (kLayout) {
+      input_stride_ = channels_;
+      input_tile_ = staggered(positions_ * channels_);
+    } else {
+      input_stride_ = staggered(block_ * channels_);
+      input_tile_ = channels_;
+    }
+    product_stride_ = staggered(block_ * kSlab);
+    const int64_t input_size = positions_ * input_stride_ + block_ * input_tile_;
+    const PerWorker<float> products(io_, positions_ * product_stride_);
+
+    if (shares_tiles) {
+      // Too few tiles to go round: the threads transform them together, and each takes its own part of the weights.
+      float* const inputs = io_.scratch<float>(input_size);
+      for (int64_t first = 0; first < tiles_; first += block_) {
+        const int64_t count = std::min(block_, tiles_ - first);
+        parallel_ranges(io_, count, 2 * positions_ * channels_, [&](int64_t begin, int64_t end, int /*worker*/) {
+          transform_inputs(first + begin, end - begin, inputs + begin * input_tile_);
+        });
+        io_.parallel_for(slabs,
+                         [&](int64_t slab, int worker) { compute_slab(first, count, slab, inputs, products[worker]); });
+      }
+    } else {
+      const PerWorker<float> inputs(io_, input_size);
+      io_.parallel_for(ceil_div(tiles_, block_), [&](int64_t block, int worker) {
+        const int64_t first = block * block_;
+        const int64_t count = std::min(block_, tiles_ - first);
+        transform_inputs(first, count, inputs[worker]);
+        for (int64_t slab = 0; slab < slabs; ++slab) compute_slab(first, count, slab, inputs[worker], products[worker]);
+      });
+    }
+    compute_uneven_tiles();
+  }
+
+ private:
+  struct Tile {
+    int64_t item;
+    int64_t y;
+    int64_t x;
+    int rows;
+    int columns;
+    int64_t first_cell;
+  };
+
+  Tile tile_at(int64_t index) const {
+    const int64_t item = index / (tile_rows_ * tile_columns_);
+    const int64_t y = index / tile_columns_ % tile_rows_ * m_;
+    const int64_t x = index % tile_columns_ * m_;
+    return {item,
+            y,
+            x,
+            static_cast<int>(std::min<int64_t>(m_, out_[1] - y)),
+            static_cast<int>(std::min<int64_t>(m_, out_[2] - x)),
+            (item * out_[1] + y) * out_[2] + x};
+  }
+
+  void transform_inputs(int64_t first, int64_t count, float* inputs) const {
+    const float* const image = io_.input(kData).data<float>();
+    WinogradPatch patch{};
+    for (int64_t i = 0; i < count; ++i) {
+      const Tile tile = tile_at(first + i);
+      const float** pixel = patch.pixels.data();
+      for (int64_t y = tile.y - top_; y < tile.y - top_ + m_ + 2; ++y) {
+        const int64_t width = y >= 0 && y < in_[1] ? in_[2] : 0;
+        const int64_t line = (tile.item * in_[1] + y) * in_[2];
+        for (int64_t x = tile.x - left_; x < tile.x - left_ + m_ + 2; ++x) {
+          *pixel++ = x >= 0 && x < width ? image + (line + x) * channels_ : zeros_;
+        }
+      }
+      patch.rows = tile.rows;
+      patch.columns = tile.columns;
+      patch.follows_last = i > 0 && tile.x > 0;
+      is_uneven_[first + i] =
+          !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * input_tile_, input_stride_);
+    }
+  }
+
+  void compute_slab(int64_t first, int64_t count, int64_t slab, const float* inputs, float* products) const {
+    const int64_t column = slab * kSlab;
+    const int64_t columns = std::min(kSlab, outputs_ - column);
+    const float* weights = weights_ + positions_ * channels_ * column;
+    for (int64_t position = 0; position < positions_; ++position, weights += packed_size(channels_, columns)) {
+      gemm({count, channels_, columns, inputs + position * input_stride_, input_tile_, weights,
+            products + position * product_stride_, kSlab, Finish(), true});
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      if (is_uneven_[first + i]) continue;
+      const Tile tile = tile_at(first + i);
+      const int64_t offset = tile.first_cell * outputs_ + column;
+      float* const out = io_.output().data<float>() + offset;
+      winograd_output(m_, {products + i * kSlab, product_stride_, columns, out, out_[2] * outputs_, outputs_, tile.rows,
+                           tile.columns, finish_.at(offset, column)});
+      for (int y = 0; y < tile.rows && conv_.epilogue.tail; ++y) {
+        conv_.epilogue.apply_tail(out + y * out_[2] * outputs_, tile.columns, columns, outputs_);
+      }
+    }
+  }
+
+  // Computes the tiles that winograd_input refused the direct way, several to a product.
+  void compute_uneven_tiles() const {
+    const int64_t count = std::count(is_uneven_, is_uneven_ + tiles_, true);
+    if (count == 0) return;
+    auto* const uneven = io_.scratch<int64_t>(count);
+    for (int64_t index = 0, found = 0; found < count; ++index) {
+      if (is_uneven_[index]) uneven[found++] = index;
+    }
+
+    constexpr int64_t kRows = 8 * kGemmRows;
+    const int64_t batch = kRows / (int64_t{m_} * m_);
+    const Patches patches(conv_.op.window, io_.input(kData), out_, channels_);
+    const PerWorker<float> copies(io_, kRows * patches.depth());
+    const PerWorker<float> results(io_, 2 * kRows * outputs_);  // And the residuals after them.
+    io_.parallel_for(ceil_div(count, batch), [&](int64_t task, int worker) {
+      // Calls visit(row of the product, first cell, cells) for each row of each tile, and counts the product's rows.
+      const auto for_each_run = [&](auto visit) {
+        int64_t row = 0;
+        for (int64_t i = task * batch; i < std::min(count, (task + 1) * batch); ++i) {
+          const Tile tile = tile_at(uneven[i]);
+          for (int y = 0; y < tile.rows; ++y, row += tile.columns)
+            visit(row, tile.first_cell + y * out_[2], tile.columns);
+        }
+        return row;
+      };
+      float* const result = results[worker];
+      const int64_t rows = for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
+        patches.copy(cell, cells, 0, copies[worker] + row * patches.depth());
+      });
+      Finish finish = finish_;
+      if (finish.residual != nullptr) {
+        float* const residuals = result + kRows * outputs_;
+        for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
+          std::copy_n(finish_.residual + cell * outputs_, cells * outputs_, residuals + row * outputs_);
+        });
+        finish.residual = residuals;
+      }
+      conv_.epilogue.multiply({rows, patches.depth(), outputs_, copies[worker], patches.depth(),
+                               io_.input(kWeights).data<float>(), result, outputs_, finish});
+      for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
+        std::copy_n(result + row * outputs_, cells * outputs_, io_.output().data<float>() + cell * outputs_);
+      });
+    });
+  }
+
+  const PackedConv& conv_;
+  Eval& io_;
+  int m_;
+  int64_t positions_;
+  const float* weights_;
+  Shape in_;
+  Shape out_;
+  int64_t channels_;
+  int64_t outputs_;
+  int64_t top_;
+  int64_t left_;
+  int64_t tile_rows_;
+  int64_t tile_columns_;
+  int64_t tiles_;
+  Finish finish_;
+  float* zeros_;
+  bool* is_uneven_;
+  int64_t block_ = 0;  // Tiles transformed at a time.
+  int64_t input_stride_ = 0;
+  int64_t input_tile_ = 0;
+  int64_t product_stride_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Tensor& weights, WeightStore& store) {
+  const auto is_plain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  if (op.groups != 1 || op.window.rank() != 2 || !std::ranges::all_of(op.window.axes, is_plain) || weights.dim(1) < 8) {
+    return nullptr;
+  }
+  return store.get<WinogradWeights>(weights, "winograd", [&]() -> std::shared_ptr<WinogradWeights> {
+    std::vector<float> sizes(weights.dim(1));
+    const float* weight = weights.data<float>();
+    for (int64_t output = 0; output < weights.dim(0); ++output) {
+      for (float& size : sizes) {
+        for (const float* end = weight + 9; weight != end; ++weight) size += *weight * *weight;
+      }
+    }
+    const float largest = std::ranges::max(sizes);
+    if (!std::ranges::all_of(sizes, [](float size) { return std::isfinite(size); }) || largest == 0) return nullptr;
+    // The floor keeps a value that would overflow in the transforms from hiding in a channel that the filter ignores.
+    for (float& size : sizes) size = std::max(std::sqrt(size / largest), 1e-12F);
+    return std::make_shared<WinogradWeights>(std::move(sizes), store);
+  });
+}
+
+const float* WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<void>& memory = transformed_[m / 2 - 1];
+  if (memory) return static_cast<const float*>(memory.get());
+  const int64_t outputs = weights[0];
+  const int64_t channels = weights[1];
+  memory = store_.allocate_growth(positions_of(m) * packed_size(channels, outputs) * sizeof(float));
+  auto* const transformed = static_cast<float*>(memory.get());
+  if (transformed == nullptr) return nullptr;
+
+  const int64_t panel = isa().panel_width;
+  io.parallel_for(ceil_div(outputs, panel), [&](int64_t index, int /*worker*/) {
+    const int64_t column = index * panel;
+    const int64_t slab_column = column / kSlab * kSlab;
+    winograd_weights(m, io.input(kWeights).data<float>() + 9 * channels * column, channels,
+                     round_up(std::min(panel, outputs - column), isa().lanes),
+                     transformed + channels * (positions_of(m) * slab_column + column - slab_column),
+                     packed_size(channels, std::min(kSlab, outputs - slab_column)));
+  });
+  return transformed;
+}
+
+bool convolve_by_winograd(const PackedConv& conv, Eval& io) {
+  const int m = best_tile(io.output().shape(), conv.weights[1]);
+  const float* weights = m == 0 ? nullptr : conv.winograd->for_tile(m, conv.weights, io);
+  if (weights != nullptr) Convolution(conv, io, m, weights).run();
+  return weights != nullptr;
+}
+
+}  // namespace inferry::cpu

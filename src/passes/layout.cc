@@ -1,0 +1,135 @@
+#include <algorithm>
+
+#include "ops/compose.h"
+#include "ops/gather.h"
+#include "ops/movement.h"
+#include "ops/resize.h"
+#include "ops/shape.h"
+#include "passes/passes.h"
+
+namespace inferry {
+namespace {
+
+using Order = std::vector<int>;
+
+Order inverse(const Order& order) {
+  Order result(order.size());
+  for (int axis = 0; axis < std::ssize(order); ++axis) result[order[axis]] = axis;
+  return result;
+}
+
+// The axes of a Transpose's input that become these axes of its output.
+Order source_axes(const Order& order, Order axes) {
+  for (int& axis : axes) axis = order[axis];
+  return axes;
+}
+
+Order sorted(Order axes) {
+  std::ranges::sort(axes);
+  return axes;
+}
+
+// Whether this is how an image leaves a convolution: the next one is likely to undo it.
+bool makes_channels_first(const Order& order) {
+  return order.size() >= 4 && order[0] == 0 && order[1] == std::ssize(order) - 1 &&
+         std::is_sorted(order.begin() + 2, order.end());
+}
+
+// With one axis at most that is not 1, every layout is the same.
+bool is_vector_like(Value value) { return std::ranges::count(value.dims(), Dim(1)) >= value.rank() - 1; }
+
+// transpose(transpose(x)) -> transpose(x), or x
+Values merge_transposes(const Patch& p) {
+  const auto* outer = p.is<Transpose>();
+  if (outer == nullptr) return {};
+  if (std::ranges::is_sorted(outer->order)) return {p.input(0)};
+  const auto* inner = p.input(0).made_by<Transpose>();
+  if (inner == nullptr) return {};
+  return {transpose(p.builder(), p.input(0).operand(0), source_axes(inner->order, outer->order))};
+}
+
+// The op that does to a Transpose's input what this node's op does to its output, if there is one that is no slower.
+std::optional<Op> op_before(const Patch& p, const Order& order) {
+  const int last = static_cast<int>(order.size()) - 1;
+  const auto with_source_axes = [&](auto op) -> Op {
+    op.axes = source_axes(order, op.axes);
+    return op;
+  };
+  if (p.is<Unary>() != nullptr || p.is<Cast>() != nullptr) return p.op();
+  if (const auto* slice = p.is<Slice>()) return with_source_axes(*slice);
+  if (const auto* pad = p.is<Pad>()) return with_source_axes(*pad);
+  if (const auto* resize = p.is<Resize>()) return with_source_axes(*resize);
+  if (const auto* reduce = p.is<Reduce>()) return Reduce{reduce->kind, sorted(source_axes(order, reduce->axes))};
+  if (const auto* gather = p.is<Gather>(); gather != nullptr && p.input(1).rank() == 1) {
+    return Gather{order[gather->axis], gather->negative_from_end};
+  }
+  if (const auto* softmax = p.is<Softmax>(); softmax != nullptr && (softmax->axis != last || order[last] == last)) {
+    return Softmax{order[softmax->axis], softmax->logarithm};
+  }
+  if (const auto* norm = p.is<Normalize>(); norm != nullptr && !norm->axes.empty()) {
+    const Order axes = sorted(source_axes(order, norm->axes));
+    if (axes.back() == last || makes_channels_first(order)) return Normalize{axes, norm->epsilon, norm->centred};
+  }
+  return std::nullopt;
+}
+
+// op(transpose(x), ...) -> transpose(op'(x, ...))
+Values sink_through_one_input(const Patch& p) {
+  const auto* moved = p.inputs().empty() ? nullptr : p.input(0).made_by<Transpose>();
+  if (moved == nullptr) return {};
+  Builder& b = p.builder();
+  const Order& order = moved->order;
+  Values inputs = p.inputs();
+  inputs[0] = inputs[0].operand(0);
+
+  if (p.is<ShapeOf>() != nullptr)
+    return {gather(b, shape_of(b, inputs[0]), integers(b, {order.begin(), order.end()}), 0)};
+  if (const auto* squeezed = p.is<Squeeze>()) {
+    const Order gone = sorted(source_axes(order, squeezed->axes));
+    Order rest;
+    for (const int axis : order) {
+      const auto next_gone = std::ranges::lower_bound(gone, axis);
+      if (next_gone == gone.end() || *next_gone != axis)
+        rest.push_back(axis - static_cast<int>(next_gone - gone.begin()));
+    }
+    return {transpose(b, p.emit(Squeeze{gone}, inputs), rest)};
+  }
+  const std::optional<Op> op = op_before(p, order);
+  return op ? Values{p.emit_over(p.input(0), *moved, {p.emit(*op, inputs)})} : Values{};
+}
+
+// op(transpose(x), y) -> transpose(op(x, y')), where y' is free to make or the Transpose is likely to cancel.
+Values sink_through_all_inputs(const Patch& p) {
+  const auto* concat = p.is<Concat>();
+  if (concat == nullptr && p.is<Binary>() == nullptr && p.is<Select>() == nullptr) return {};
+  Values inputs = p.inputs();
+  const bool all_vectors = std::ranges::all_of(inputs, is_vector_like);
+  const auto leader = std::ranges::find_if(p.inputs(), [&](Value input) {
+    return input.made_by<Transpose>() != nullptr && input.rank() == p.output_rank() &&
+           (all_vectors || !is_vector_like(input));
+  });
+  if (leader == p.inputs().end()) return {};
+  const Transpose& moved = *leader->made_by<Transpose>();
+  const auto is_moved = [&](Value input) { return input.node->op == Op(moved); };
+  const auto is_free = [&](Value input) {
+    return is_moved(input) || input.constant() != nullptr || (is_vector_like(input) && !all_vectors);
+  };
+  if (!std::ranges::all_of(inputs, is_free) && !makes_channels_first(moved.order)) return {};
+
+  Builder& b = p.builder();
+  for (Value& input : inputs) {
+    if (is_moved(input)) {
+      input = input.operand(0);
+    } else if (input.rank() > 0) {
+      input = transpose(b, with_rank(b, input, p.output_rank()), inverse(moved.order));
+    }
+  }
+  const Value result = p.emit(concat != nullptr ? Op(Concat{moved.order[concat->axis]}) : p.op(), inputs);
+  return {p.emit_over(*leader, moved, {result})};
+}
+
+}  // namespace
+
+std::vector<Rule> layout_rules() { return {merge_transposes, sink_through_one_input, sink_through_all_inputs}; }
+
+}  // namespace inferry

@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "ops/compose.h"
+#include "ops/matmul.h"
+#include "ops/movement.h"
+#include "ops/shape.h"
+#include "passes/passes.h"
+
+namespace inferry {
+namespace {
+
+bool is_binary(Value value, BinaryKind kind) {
+  const auto* op = value.made_by<Binary>();
+  return op != nullptr && op->kind == kind;
+}
+
+bool is_unary(Value value, const Unary& wanted) {
+  const auto* op = value.made_by<Unary>();
+  return op != nullptr && *op == wanted;
+}
+
+bool is_all_zero(Value value) {
+  const std::optional<Dims> integers = value.type().integers();
+  return integers && std::ranges::count(*integers, Dim(0)) == std::ssize(*integers);
+}
+
+Values drop_identity(const Patch& p) {
+  if (p.inputs().empty() || !p.keeps_shape_of(0)) return {};
+  const auto* slice = p.is<Slice>();
+  const auto* cast = p.is<Cast>();
+  const auto* binary = p.is<Binary>();
+  const bool scales = binary != nullptr && (binary->kind == BinaryKind::mul || binary->kind == BinaryKind::div);
+  const bool is_identity = p.op().traits().is_view || p.is<Expand>() != nullptr ||
+                           (p.is<Concat>() != nullptr && p.inputs().size() == 1) ||
+                           (slice != nullptr && std::ranges::count(slice->steps, 1) == std::ssize(slice->steps)) ||
+                           (cast != nullptr && cast->to == p.input(0).element()) ||
+                           (p.is<Pad>() != nullptr && is_all_zero(p.input(1)) && is_all_zero(p.input(2))) ||
+                           (scales && scalar_of(p.input(1)) == 1.0F);
+  return is_identity ? Values{p.input(0)} : Values{};
+}
+
+// x ** 2 -> x * x, and x ** 3 -> x * x * x
+Values expand_small_power(const Patch& p) {
+  const auto* op = p.is<Binary>();
+  if (op == nullptr || op->kind != BinaryKind::pow || !p.keeps_shape_of(0)) return {};
+  const std::optional<float> exponent = scalar_of(p.input(1));
+  if (exponent != 2.0F && exponent != 3.0F) return {};
+  const Value x = p.input(0);
+  const Value square = mul(p.builder(), x, x);
+  return {exponent == 2.0F ? square : mul(p.builder(), square, x)};
+}
+
+// x * sigmoid(x) -> silu(x), and x * hard_sigmoid(x) -> hard_swish(x)
+Values recognise_swish(const Patch& p) {
+  const auto* op = p.is<Binary>();
+  if (op == nullptr || op->kind != BinaryKind::mul) return {};
+  for (const int side : {0, 1}) {
+    const Value x = p.input(side);
+    const Value gate = p.input(1 - side);
+    if (gate.made_by<Unary>() == nullptr || gate.operand(0) != x) continue;
+    if (is_unary(gate, {UnaryKind::sigmoid})) return {unary(p.builder(), UnaryKind::silu, x)};
+    if (is_unary(gate, {UnaryKind::hard_sigmoid, 1.0F / 6, 0.5F}))
+      return {unary(p.builder(), UnaryKind::hard_swish, x)};
+  }
+  return {};
+}
+
+// d / sqrt(mean(d * d) + epsilon) -> Normalize(d); and with d = x - mean(x), the centred Normalize(x)
+Values recognise_normalization(const Patch& p) {
+  const auto* op = p.is<Binary>();
+  if (op == nullptr || op->kind != BinaryKind::div || !is_unary(p.input(1), {UnaryKind::sqrt})) return {};
+  const Value d = p.input(0);
+  const Value sum = p.input(1).operand(0);
+  if (!is_binary(sum, BinaryKind::add) || !p.keeps_shape_of(0)) return {};
+  const std::optional<float> epsilon = scalar_of(sum.operand(1));
+  const auto* mean = sum.operand(0).made_by<Reduce>();
+  if (!epsilon || mean == nullptr || mean->kind != ReduceKind::mean) return {};
+  const Value square = sum.operand(0).operand(0);
+  if (!is_binary(square, BinaryKind::mul) || square.node->inputs != Values{d, d}) return {};
+
+  const bool centred =
+      is_binary(d, BinaryKind::sub) && d.operand(1).node->op == Op(*mean) && d.operand(1).operand(0) == d.operand(0);
+  return {p.emit(Normalize{mean->axes, *epsilon, centred}, {centred ? d.operand(0) : d})};
+}
+
+// a @ transpose(b) -> MatMul with transpose_b, so that whatever is left of the Transpose moves whole rows.
+Values absorb_transpose(const Patch& p) {
+  const auto* op = p.is<MatMul>();
+  const auto* transposed = op != nullptr ? p.input(1).made_by<Transpose>() : nullptr;
+  if (transposed == nullptr || !p.is_only_use(p.input(1))) return {};
+  std::vector<int> order = transposed->order;
+  std::swap(order.back(), order[order.size() - 2]);
+  if (order.back() != std::ssize(order) - 1) return {};
+  return {p.emit(MatMul{!op->transpose_b}, {p.input(0), transpose(p.builder(), p.input(1).operand(0), order)})};
+}
+
+}  // namespace
+
+std::vector<Rule> simplification_rules() {
+  return {drop_identity, expand_small_power, recognise_swish, recognise_normalization, absorb_transpose};
+}
+
+Graph simplify(Graph graph) {
+  std::vector<Rule> rules = simplification_rules();
+  for (const std::vector<Rule>& more : {folding_rules(), layout_rules()})
+    rules.insert(rules.end(), more.begin(), more.end());
+  return rewrite_fully(std::move(graph), rules);
+}
+
+}  // namespace inferry

@@ -5,11 +5,6 @@
 namespace inferry::onnx {
 namespace {
 
-bool is_half(Value value) {
-  return value && value.type().is_tensor() &&
-         (value.element() == ElementType::f16 || value.element() == ElementType::bf16);
-}
-
 Error wrong_attribute(std::string_view name, const char* kind) {
   return invalid("attribute '{}' must be given, as {}", name, kind);
 }
@@ -32,20 +27,18 @@ std::vector<T> several(const AttributeProto* attribute, std::vector<T> Attribute
 
 }  // namespace
 
-Value widened(Builder& b, Value x) { return is_half(x) ? cast(b, x, ElementType::f32) : x; }
-
 OnnxNode::OnnxNode(Builder& builder, Scope& scope, const NodeProto& proto)
-    : builder_(builder), scope_(scope), proto_(proto), attribute_read_(proto.attributes.size()) {}
+    : NodeInputs(builder), scope_(scope), proto_(proto), attribute_read_(proto.attributes.size()) {}
 
 std::vector<Binding> OnnxNode::import() {
   const Rule& rule = *proto_.rule;
-  const Values outputs = rule.several != nullptr ? rule.several(builder_, *this) : Values{rule.one(builder_, *this)};
+  const Values outputs = rule.apply(builder(), *this);
   require_all_read();
   const Value first = input_count() > 0 ? scope_.find(proto_.inputs.front()).value : Value{};
   std::vector<Binding> results;
   for (const Value output : outputs) {
     if (rule.halves == Halves::widened && is_half(first) && output && output.element() == ElementType::f32) {
-      results.push_back({cast(builder_, output, first.element()), output});
+      results.push_back({cast(builder(), output, first.element()), output});
     } else {
       results.push_back({output});
     }
@@ -70,7 +63,7 @@ Value OnnxNode::argument(int index) {
   if (index >= input_count()) return {};
   const auto [value, wide] = scope_.find(proto_.inputs[index]);
   if (proto_.rule->halves == Halves::kept) return value;
-  return wide ? wide : widened(builder_, value);
+  return wide ? wide : widened(builder(), value);
 }
 
 Value OnnxNode::optional_input(int index) {
@@ -90,44 +83,10 @@ Value OnnxNode::input(int index) {
   return value ? value : any_input(index);
 }
 
-Value OnnxNode::input_of_rank(int index, int least, int most) {
-  const Value value = input(index);
-  if (value.rank() >= least && value.rank() <= most) return value;
-  throw invalid("input {} has shape {}, but needs {} {} dimensions", index, to_string(value.dims()),
-                least == most ? "exactly" : (value.rank() < least ? "at least" : "at most"),
-                value.rank() < least ? least : most);
-}
-
 Values OnnxNode::inputs() {
   Values values{input(0)};
   for (int index = 1; index < input_count(); ++index) values.push_back(input(index));
   return values;
-}
-
-Value OnnxNode::scalar_input(int index) { return reshape(builder_, input(index), Integers{}); }
-
-Value OnnxNode::sizes_input(int index) {
-  const Value sizes = with_rank(builder_, input_of_rank(index, 0, 1), 1);
-  builder_.require_shape(sizes, "the number of dimensions");
-  return cast(builder_, sizes, ElementType::i64);
-}
-
-Integers OnnxNode::constant_integers(int index, std::string_view what) {
-  const Value value = input(index);
-  return std::ranges::count(value.dims(), Dim(0)) > 0 ? Integers{}
-                                                      : to_integers(builder_.require_constant(value, what));
-}
-
-int64_t OnnxNode::constant_integer(int index, std::string_view what) {
-  const Integers values = constant_integers(index, what);
-  if (values.size() != 1) throw invalid("{} must be one number, not {}", what, values.size());
-  return values.front();
-}
-
-std::vector<float> OnnxNode::constant_reals(int index, std::string_view what) {
-  const std::span<const float> values =
-      builder_.require_constant(cast(builder_, input(index), ElementType::f32), what).values<float>();
-  return {values.begin(), values.end()};
 }
 
 std::optional<Integers> OnnxNode::attribute_or_input(std::string_view name, int index) {

@@ -3,13 +3,12 @@
 #include <initializer_list>
 
 #include "formats/onnx/scope.h"
+#include "formats/rule.h"
 
 namespace inferry::onnx {
 
-using Integers = std::vector<int64_t>;
-
 // A node as its rule sees it. The import fails if the rule leaves an attribute or a trailing input unread.
-class OnnxNode {
+class OnnxNode final : public NodeInputs {
  public:
   OnnxNode(Builder& builder, Scope& scope, const NodeProto& proto);
   std::vector<Binding> import();
@@ -21,20 +20,11 @@ class OnnxNode {
   bool has_output(int index) const { return index < output_count() && !proto_.outputs[index].empty(); }
 
   // These give tensors, and refuse sequences.
-  Value input(int index);
+  Value input(int index) override;
   Value optional_input(int index);
-  Value input_of_rank(int index, int least, int most = Shape::kMaxRank);
   Values inputs();
   // A tensor or a sequence.
   Value any_input(int index);
-  // An input of one element, as a scalar.
-  Value scalar_input(int index);
-  // An integer vector whose length decides a rank, as int64.
-  Value sizes_input(int index);
-  // Inputs that must be known while importing. `what` names them in errors, as in "the axes".
-  Integers constant_integers(int index, std::string_view what);
-  int64_t constant_integer(int index, std::string_view what);
-  std::vector<float> constant_reals(int index, std::string_view what);
   // For what an opset moved from an attribute to an input: whichever the node has.
   std::optional<Integers> attribute_or_input(std::string_view name, int index);
 
@@ -75,14 +65,10 @@ class OnnxNode {
   Value argument(int index);
   void require_all_read() const;
 
-  Builder& builder_;
   Scope& scope_;
   const NodeProto& proto_;
   std::vector<bool> attribute_read_;
   int inputs_read_ = 0;
 };
-
-// 16-bit floats as float32, and anything else as it is.
-Value widened(Builder& b, Value x);
 
 }  // namespace inferry::onnx

@@ -9,26 +9,9 @@
 
 namespace inferry::onnx {
 
-// What a rule sees of float16 and bfloat16 inputs.
-enum class Halves : uint8_t {
-  widened,  // float32. Its float32 outputs then get the type of its first input.
-  kept,
-};
-
-// How one op type, in all its versions, becomes builder calls.
-struct Rule {
-  using One = Value (*)(Builder&, OnnxNode&);
-  using Several = Values (*)(Builder&, OnnxNode&);
-
-  constexpr Rule(std::string_view type, One one, Halves halves = Halves::widened)
-      : type(type), one(one), halves(halves) {}
-  constexpr Rule(std::string_view type, Several several, Halves halves = Halves::widened)
-      : type(type), several(several), halves(halves) {}
-
-  std::string_view type;  // With its domain in front, unless that is the standard one.
-  One one = nullptr;
-  Several several = nullptr;
-  Halves halves;
+// One rule serves all versions of an op. Its type has the domain in front, unless that is the standard one.
+struct Rule : RuleFor<OnnxNode> {
+  using RuleFor::RuleFor;
 };
 
 using Rules = std::span<const Rule>;

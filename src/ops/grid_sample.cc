@@ -30,9 +30,10 @@ float cubic_weight(float distance) {
 int64_t padded_index(const GridSample& op, int64_t index, int64_t size) {
   if (op.padding == GridPadding::zeros) return index < size ? std::max<int64_t>(index, -1) : -1;
   if (op.padding == GridPadding::border || size == 1) return std::clamp<int64_t>(index, 0, size - 1);
-  const int64_t period = op.align_corners ? 2 * size - 2 : 2 * size;
+  const bool on_centres = op.units == GridUnits::corners;
+  const int64_t period = on_centres ? 2 * size - 2 : 2 * size;
   const int64_t phase = (index % period + period) % period;
-  return phase < size ? phase : period - phase - (op.align_corners ? 0 : 1);
+  return phase < size ? phase : period - phase - (on_centres ? 0 : 1);
 }
 
 Taps taps_at(const GridSample& op, float coordinate, int64_t size) {
@@ -42,7 +43,9 @@ Taps taps_at(const GridSample& op, float coordinate, int64_t size) {
     if (cell >= 0) taps.items[taps.count++] = {cell, weight};
   };
   const auto length = static_cast<float>(size);
-  const float unbounded = op.align_corners ? (coordinate + 1) / 2 * (length - 1) : ((coordinate + 1) * length - 1) / 2;
+  float unbounded = coordinate;
+  if (op.units == GridUnits::edges) unbounded = ((coordinate + 1) * length - 1) / 2;
+  if (op.units == GridUnits::corners) unbounded = (coordinate + 1) / 2 * (length - 1);
   if (std::isnan(unbounded)) {
     add(0, unbounded);
     return taps;

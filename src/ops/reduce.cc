@@ -134,10 +134,15 @@ void Softmax::evaluate(Eval& io) const {
     const Groups<T> rows(io, std::span(&axis, 1));
     const T* peaks = largest(rows);
     const auto shifted = [=](double x, int64_t row) { return x - peaks[row]; };
-    const double* totals =
-        rows.fold(0.0, [=](double sum, T x, int64_t row) { return sum + std::exp(shifted(x, row)); });
+    // The sum less a peak's own 1, which would round away the logarithm of a probability near 1.
+    const double* ties =
+        rows.fold(-1.0, [=](double sum, T x, int64_t row) { return sum + (shifted(x, row) == 0 ? 1 : 0); });
+    const double* rest = rows.fold(0.0, [=](double sum, T x, int64_t row) {
+      return shifted(x, row) == 0 ? sum : sum + std::exp(shifted(x, row));
+    });
     rows.map([&](T x, int64_t row) {
-      return logarithm ? shifted(x, row) - std::log(totals[row]) : std::exp(shifted(x, row)) / totals[row];
+      const double others = ties[row] + rest[row];
+      return logarithm ? shifted(x, row) - std::log1p(others) : std::exp(shifted(x, row)) / (1 + others);
     });
   });
 }

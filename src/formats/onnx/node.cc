@@ -27,23 +27,24 @@ std::vector<T> several(const AttributeProto* attribute, std::vector<T> Attribute
 
 }  // namespace
 
+Value unrounded(Builder& b, Value x) {
+  const bool was_rounded = is_half(x) && x.made_by<Cast>() != nullptr && x.operand(0).element() == ElementType::f32;
+  return was_rounded ? x.operand(0) : widened(b, x);
+}
+
 OnnxNode::OnnxNode(Builder& builder, Scope& scope, const NodeProto& proto)
     : NodeInputs(builder), scope_(scope), proto_(proto), attribute_read_(proto.attributes.size()) {}
 
-std::vector<Binding> OnnxNode::import() {
+Values OnnxNode::import() {
   const Rule& rule = *proto_.rule;
-  const Values outputs = rule.apply(builder(), *this);
+  Values outputs = rule.apply(builder(), *this);
   require_all_read();
-  const Value first = input_count() > 0 ? scope_.find(proto_.inputs.front()).value : Value{};
-  std::vector<Binding> results;
-  for (const Value output : outputs) {
-    if (rule.halves == Halves::widened && is_half(first) && output && output.element() == ElementType::f32) {
-      results.push_back({cast(builder(), output, first.element()), output});
-    } else {
-      results.push_back({output});
-    }
+  const Value first = input_count() > 0 ? scope_.find(proto_.inputs.front()) : Value{};
+  if (rule.halves == Halves::kept || !is_half(first)) return outputs;
+  for (Value& output : outputs) {
+    if (output.element() == ElementType::f32) output = cast(builder(), output, first.element());
   }
-  return results;
+  return outputs;
 }
 
 void OnnxNode::require_all_read() const {
@@ -54,16 +55,15 @@ void OnnxNode::require_all_read() const {
         .with_remedy("Export the model without it, or with another opset.");
   }
   for (int index = inputs_read_; index < input_count(); ++index) {
-    if (scope_.find(proto_.inputs[index]).value) throw invalid("it has {} inputs, which is too many", input_count());
+    if (scope_.find(proto_.inputs[index])) throw invalid("it has {} inputs, which is too many", input_count());
   }
 }
 
 Value OnnxNode::argument(int index) {
   inputs_read_ = std::max(inputs_read_, index + 1);
   if (index >= input_count()) return {};
-  const auto [value, wide] = scope_.find(proto_.inputs[index]);
-  if (proto_.rule->halves == Halves::kept) return value;
-  return wide ? wide : widened(builder(), value);
+  const Value value = scope_.find(proto_.inputs[index]);
+  return proto_.rule->halves == Halves::kept ? value : unrounded(builder(), value);
 }
 
 Value OnnxNode::optional_input(int index) {

@@ -11,7 +11,7 @@ namespace inferry::onnx {
 class OnnxNode final : public NodeInputs {
  public:
   OnnxNode(Builder& builder, Scope& scope, const NodeProto& proto);
-  std::vector<Binding> import();
+  Values import();
 
   int64_t opset() const { return proto_.opset; }
   int input_count() const { return static_cast<int>(proto_.inputs.size()); }
@@ -70,5 +70,8 @@ class OnnxNode final : public NodeInputs {
   std::vector<bool> attribute_read_;
   int inputs_read_ = 0;
 };
+
+// Like widened(), but gives the float32 that x was rounded from, if there was one. ONNX Runtime computes so.
+Value unrounded(Builder& b, Value x);
 
 }  // namespace inferry::onnx

@@ -109,7 +109,7 @@ class OnnxSource final : public Source {
     require_inputs(nodes, names, fed);
     scope.import(nodes);
     Values outputs;
-    for (const std::string_view name : names) outputs.push_back(scope.find(name).value);
+    for (const std::string_view name : names) outputs.push_back(scope.find(name));
     return outputs;
   }
 

@@ -40,11 +40,11 @@ std::vector<const NodeProto*> Scope::nodes_for(const std::vector<std::string_vie
   return nodes;
 }
 
-Binding Scope::find(std::string_view name) {
+Value Scope::find(std::string_view name) {
   if (name.empty()) return {};
   if (const auto known = values_.find(name); known != values_.end()) return known->second;
   if (const auto stored = graph_.initializers.find(name); stored != graph_.initializers.end()) {
-    return values_[stored->first] = {builder_.constant(stored->second.get())};
+    return values_[stored->first] = builder_.constant(stored->second.get());
   }
   if (outer_ != nullptr) return outer_->find(name);
   throw invalid("input '{}' is missing", name).with_remedy("Give a tensor for it.");
@@ -61,7 +61,7 @@ void Scope::import(const std::vector<const NodeProto*>& nodes) {
   for (const NodeProto* node : nodes) {
     builder_.set_origin(origin_of(*node));
     try {
-      const std::vector<Binding> results = import_node(*node);
+      const Values results = import_node(*node);
       for (size_t index = 0; index < node->outputs.size(); ++index) {
         if (node->outputs[index].empty()) continue;
         if (index >= results.size()) throw unsupported("its output {} is not supported", index);
@@ -75,13 +75,13 @@ void Scope::import(const std::vector<const NodeProto*>& nodes) {
   }
 }
 
-std::vector<Binding> Scope::import_node(const NodeProto& node) {
+Values Scope::import_node(const NodeProto& node) {
   if (node.function != nullptr) return call_function(node);
   if (node.rule == nullptr) throw unsupported("the op is not supported");
   return OnnxNode(builder_, *this, node).import();
 }
 
-std::vector<Binding> Scope::call_function(const NodeProto& node) {
+Values Scope::call_function(const NodeProto& node) {
   Arguments arguments;
   for (const AttributeProto& attribute : node.function->defaults) arguments[attribute.name] = &attribute;
   for (const AttributeProto& attribute : node.attributes) {
@@ -97,11 +97,9 @@ std::vector<Binding> Scope::call_function(const NodeProto& node) {
   Scope inner(builder_, body, *this);
   inner.arguments_ = &arguments;
   for (size_t index = 0; index < body.inputs.size(); ++index) {
-    inner.values_[body.inputs[index].port.name] = index < node.inputs.size() ? find(node.inputs[index]) : Binding{};
+    inner.values_[body.inputs[index].port.name] = index < node.inputs.size() ? find(node.inputs[index]) : Value{};
   }
-  std::vector<Binding> results;
-  for (const Value value : inner.import_outputs()) results.push_back({value});
-  return results;
+  return inner.import_outputs();
 }
 
 Values Scope::import_subgraph(Builder& builder, const GraphProto& graph, const Values& inputs) {
@@ -131,7 +129,7 @@ Values Scope::import_outputs() {
   builder_.set_origin(caller);
   Values outputs;
   for (const std::string_view name : names) {
-    outputs.push_back(find(name).value);
+    outputs.push_back(find(name));
     if (!outputs.back()) throw invalid("output '{}' has no value", name);
   }
   return outputs;

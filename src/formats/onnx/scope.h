@@ -7,13 +7,6 @@
 
 namespace inferry::onnx {
 
-// A tensor's value. `wide` is the float32 result that a 16-bit float was rounded from, if there was one: arithmetic
-// goes on from that, as it does in ONNX Runtime.
-struct Binding {
-  Value value;
-  Value wide;
-};
-
 // Imports one graph or function body, once, and holds the values of its names.
 class Scope {
  public:
@@ -21,12 +14,12 @@ class Scope {
   Scope(Builder& builder, const GraphProto& graph, int64_t& budget)
       : builder_(builder), graph_(graph), budget_(budget) {}
 
-  void bind(std::string_view name, Value value) { values_[name] = {value}; }
+  void bind(std::string_view name, Value value) { values_[name] = value; }
   // The nodes that `names` need beyond what is bound, in order.
   std::vector<const NodeProto*> nodes_for(const std::vector<std::string_view>& names) const;
   void import(const std::vector<const NodeProto*>& nodes);
   // Has no value for an input that a function's caller left out.
-  Binding find(std::string_view name);
+  Value find(std::string_view name);
 
   // What the attribute says, given the function call that this scope is in. Null if the caller left it out.
   const AttributeProto* resolve(const AttributeProto& attribute) const;
@@ -37,8 +30,8 @@ class Scope {
   using Arguments = std::map<std::string_view, const AttributeProto*>;
 
   Scope(Builder& builder, const GraphProto& graph, const Scope& parent);
-  std::vector<Binding> import_node(const NodeProto& node);
-  std::vector<Binding> call_function(const NodeProto& node);
+  Values import_node(const NodeProto& node);
+  Values call_function(const NodeProto& node);
   Values import_outputs();
 
   Builder& builder_;
@@ -47,7 +40,7 @@ class Scope {
   int depth_ = 0;
   Scope* outer_ = nullptr;
   const Arguments* arguments_ = nullptr;
-  std::unordered_map<std::string_view, Binding> values_;
+  std::unordered_map<std::string_view, Value> values_;
 };
 
 }  // namespace inferry::onnx

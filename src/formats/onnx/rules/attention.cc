@@ -134,7 +134,7 @@ Values linear_attention(Builder& b, OnnxNode& n) {
       "update_rule",
       {{"gated_delta", {true, true}}, {"gated", {true, false}}, {"delta", {false, true}}, {"linear", {false, false}}});
   const auto heads_of = [&](int index, int64_t count) {
-    return split_heads(b, widened(b, n.input_of_rank(index, 3, 3)), count);
+    return split_heads(b, unrounded(b, n.input_of_rank(index, 3, 3)), count);
   };
   const int64_t heads = n.integer("v_num_heads", 0) != 0 ? n.count("v_num_heads") : n.count("kv_num_heads");
   const Value values = heads_of(2, heads);
@@ -147,9 +147,9 @@ Values linear_attention(Builder& b, OnnxNode& n) {
   Values sequences{split_axis(b, move_axis(b, queries, 2, 0), 2, heads), as_rows(keys), as_rows(values)};
   if (update.decays) sequences.push_back(move_axis(b, as_rows(unary(b, UnaryKind::exp, heads_of(4, heads))), 3, 4));
   if (update.corrects)
-    sequences.push_back(unsqueeze(b, move_axis(b, widened(b, n.input_of_rank(5, 3, 3)), 1, 0), {3, 4}));
+    sequences.push_back(unsqueeze(b, move_axis(b, unrounded(b, n.input_of_rank(5, 3, 3)), 1, 0), {3, 4}));
   const Value first =
-      n.has_input(3) ? widened(b, n.input_of_rank(3, 4, 4))
+      n.has_input(3) ? unrounded(b, n.input_of_rank(3, 4, 4))
                      : filled(b, values.element(), 0,
                               join_sizes(b, {sizes_of(b, values, 0, 2), size_of(b, keys, 3), size_of(b, values, 3)}));
 

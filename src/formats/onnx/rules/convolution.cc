@@ -64,13 +64,12 @@ Value deform_conv(Builder& b, OnnxNode& n) {
   Values coordinates;
   for (const int axis : {1, 0}) {
     const Value cells = tapped_cells(b, window, axis, size_of(b, offsets, 4 + axis));
-    const Value centres = add(b, cast(b, cells, x.element()), 0.5 - static_cast<double>(window.axes[axis].before));
-    const Value moved = add(b, centres, pick(b, offsets, 3, axis));
-    const Value size = cast(b, size_of(b, x, 2 + axis), x.element());
-    coordinates.push_back(unsqueeze(b, sub(b, div(b, mul(b, moved, 2), size), 1), {-1}));
+    const Value unmoved = cast(b, sub(b, cells, integer(b, window.axes[axis].before)), x.element());
+    coordinates.push_back(unsqueeze(b, add(b, unmoved, pick(b, offsets, 3, axis)), {-1}));
   }
   const Value grid = merge_axes(b, merge_axes(b, concat(b, coordinates, -1), 3, 5), 1, 3);
-  Value taps = to_channels_first(b, b.emit(GridSample{}, {to_channels_last(b, grouped(x)), grid}));
+  Value taps =
+      to_channels_first(b, b.emit(GridSample{.units = GridUnits::cells}, {to_channels_last(b, grouped(x)), grid}));
   if (n.has_input(4)) taps = mul(b, taps, unsqueeze(b, merge_axes(b, grouped(n.input_of_rank(4, 4, 4)), 2, 4), {1}));
   taps = merge_axes(b, split_axis(b, taps, 0, {size_of(b, x, 0), integer(b, groups)}), 1, 4);
 

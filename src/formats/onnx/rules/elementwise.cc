@@ -89,7 +89,13 @@ Value cast_to(Builder& b, OnnxNode& n, ElementType to) {
   // These two are about float8.
   n.ignore("saturate");
   n.ignore("round_mode");
-  return cast(b, n.input(0), to);
+  const Value x = n.input(0);
+  const bool rounded_on_purpose = x.node->origin.op.starts_with("ONNX Cast");
+  return cast(b, to == ElementType::f32 && !rounded_on_purpose ? unrounded(b, x) : x, to);
+}
+
+Value where(Builder& b, OnnxNode& n) {
+  return cast(b, select(b, n.input(0), unrounded(b, n.input(1)), unrounded(b, n.input(2))), n.input(1).element());
 }
 
 Value dropout_mask(Builder& b, OnnxNode& n) {
@@ -190,7 +196,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Tan", apply<U::tan>},
     {"Tanh", apply<U::tanh>},
     {"ThresholdedRelu", thresholded_relu},
-    {"Where", [](Builder& b, OnnxNode& n) { return select(b, n.input(0), n.input(1), n.input(2)); }},
+    {"Where", where, Halves::kept},
     {"Xor", apply<B::bit_xor>},
 });
 

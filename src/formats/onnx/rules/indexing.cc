@@ -32,7 +32,10 @@ Value scatter(Builder& b, OnnxNode& n, Scatter op, Value indices) {
   const Value result = b.emit(op, {data, indices, updates});
   if (n.text("reduction", "") != "mean") return result;
   const auto ones_like = [&](Value x) { return filled(b, x.element(), 1, shape_of(b, x)); };
-  return div(b, result, b.emit(op, {ones_like(data), indices, ones_like(updates)}));
+  const Value counts = b.emit(op, {ones_like(data), indices, ones_like(updates)});
+  // Integers round down.
+  return div(b, is_integer(data.element()) ? sub(b, result, binary(b, BinaryKind::mod, result, counts)) : result,
+             counts);
 }
 
 Value scatter_elements(Builder& b, OnnxNode& n) {

@@ -42,10 +42,10 @@ Value group_norm(Builder& b, OnnxNode& n) {
 
 // The statistics are float32 even beside 16-bit results, so this rule makes its own casts.
 Values layer_norm(Builder& b, OnnxNode& n) {
-  const Value x = widened(b, n.input(0));
+  const Value x = unrounded(b, n.input(0));
   const int axis = n.axis("axis", x.rank(), -1);
-  Value y = mul(b, normalize(b, n, x, axis), widened(b, n.input(1)));
-  if (n.has_input(2)) y = add(b, y, widened(b, n.input(2)));
+  Value y = mul(b, normalize(b, n, x, axis), unrounded(b, n.input(1)));
+  if (n.has_input(2)) y = add(b, y, unrounded(b, n.input(2)));
   y = cast(b, y, n.input(0).element());
   if (!n.has_output(1) && !n.has_output(2)) return {y};
 
@@ -60,8 +60,8 @@ Values layer_norm(Builder& b, OnnxNode& n) {
 
 // The result has the scale's type.
 Value rms_norm(Builder& b, OnnxNode& n) {
-  const Value x = widened(b, n.input(0));
-  const Value scale = widened(b, n.input(1));
+  const Value x = unrounded(b, n.input(0));
+  const Value scale = unrounded(b, n.input(1));
   const Value unit = normalize(b, n, x, n.axis("axis", x.rank(), -1), false);
   return cast(b, mul(b, cast(b, unit, scale.element()), scale), n.input(1).element());
 }

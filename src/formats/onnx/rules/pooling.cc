@@ -21,8 +21,15 @@ Value pool(Builder& b, PoolKind kind, const Window& window, Value x) {
 }
 
 Value average_pool(Builder& b, OnnxNode& n) {
-  return pool(b, n.flag("count_include_pad") ? PoolKind::average_padded : PoolKind::average, pool_window(n),
-              n.input(0));
+  const Window window = pool_window(n);
+  if (!n.flag("count_include_pad")) return pool(b, PoolKind::average, window, n.input(0));
+  // A last window may reach past the padding. ONNX's own tests count those cells when it is dilated, and ONNX Runtime
+  // never does.
+  const auto is_dilated = [](const WindowAxis& axis) { return axis.dilation > 1; };
+  if (window.rounding != WindowRounding::down && std::ranges::any_of(window.axes, is_dilated)) {
+    throw unsupported("dilations with both ceil_mode and count_include_pad are not supported");
+  }
+  return pool(b, PoolKind::average_padded, window, n.input(0));
 }
 
 Values max_pool(Builder& b, OnnxNode& n) {

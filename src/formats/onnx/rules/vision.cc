@@ -15,7 +15,7 @@ Value grid_sample(Builder& b, OnnxNode& n) {
       n.choice<GridPadding>(
           "padding_mode",
           {{"zeros", GridPadding::zeros}, {"border", GridPadding::border}, {"reflection", GridPadding::reflection}}),
-      n.flag("align_corners"),
+      n.flag("align_corners") ? GridUnits::corners : GridUnits::edges,
   };
   return to_channels_first(b, b.emit(op, {to_channels_last(b, n.input(0)), n.input(1)}));
 }

@@ -56,7 +56,10 @@ std::optional<Dim> combine(BinaryKind kind, const Dim& a, const Dim& b) {
     case BinaryKind::min: return min(a, b);
     case BinaryKind::max: return max(a, b);
     case BinaryKind::div:
-      if (a.is_never_negative() && b.fixed().value_or(0) > 0) return floor_div(a, b);
+      if (b.fixed().value_or(0) > 0 && (a.is_never_negative() || floor_div(a, b) * b == a)) return floor_div(a, b);
+      break;
+    case BinaryKind::mod:
+      if (b.fixed().value_or(0) > 0) return a - floor_div(a, b) * b;
       break;
     case BinaryKind::equal:
       if (a == b) return 1;

@@ -4,7 +4,7 @@
 
 namespace inferry {
 
-// The same bits as numbers of another type of the same size.
+// The same bits as numbers of another type. A narrower type adds a last axis for the parts, and a wider one takes it.
 struct BitCast {
   static constexpr std::string_view name = "BitCast";
   ElementType to = ElementType::f32;

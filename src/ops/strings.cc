@@ -21,6 +21,7 @@ std::vector<std::string_view> pieces_of(std::string_view text, const StringSplit
   constexpr std::string_view kSpace = " \t\n\v\f\r";
   const bool on_space = op.delimiter.empty();
   std::vector<std::string_view> pieces;
+  if (on_space) text = text.substr(0, text.find_last_not_of(kSpace) + 1);
   while (true) {
     if (on_space) text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
     if (on_space && text.empty()) return pieces;

@@ -106,6 +106,12 @@ int64_t OnnxNode::integer(std::string_view name, std::optional<int64_t> fallback
   return single(find(name), &AttributeProto::integers, fallback, name, "an integer");
 }
 
+bool OnnxNode::flag(std::string_view name, bool fallback) {
+  const int64_t value = integer(name, fallback ? 1 : 0);
+  if (value != 0 && value != 1) throw invalid("attribute '{}' must be 0 or 1, not {}", name, value);
+  return value == 1;
+}
+
 int64_t OnnxNode::count(std::string_view name, std::optional<int64_t> fallback) {
   const int64_t value = integer(name, fallback);
   if (value < 1 || value > INT32_MAX) throw invalid("attribute '{}' cannot be {}", name, value);

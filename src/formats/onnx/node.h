@@ -34,7 +34,7 @@ class OnnxNode final : public NodeInputs {
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {});
   // A required number of things, at least 1 and small enough to multiply by another.
   int64_t count(std::string_view name, std::optional<int64_t> fallback = {});
-  bool flag(std::string_view name, bool fallback = false) { return integer(name, fallback ? 1 : 0) != 0; }
+  bool flag(std::string_view name, bool fallback = false);
   int axis(std::string_view name, int rank, std::optional<int64_t> fallback = {});
   float real(std::string_view name, std::optional<float> fallback = {});
   std::string text(std::string_view name, const char* fallback = nullptr);

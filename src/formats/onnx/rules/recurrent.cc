@@ -93,7 +93,7 @@ Values recurrent(Builder& b, OnnxNode& n, Recurrent op) {
 constexpr auto kRules = std::to_array<Rule>({
     {"GRU",
      [](Builder& b, OnnxNode& n) {
-       return recurrent(b, n, {.cell = n.flag("linear_before_reset") ? Cell::gru_reset_after : Cell::gru});
+       return recurrent(b, n, {.cell = n.integer("linear_before_reset", 0) != 0 ? Cell::gru_reset_after : Cell::gru});
      }},
     {"LSTM",
      [](Builder& b, OnnxNode& n) {

@@ -62,7 +62,16 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::IfThenElse(hn::Abs(x) > splat(kLimit), hn::CopySign(splat(1), x), clamp(x * above / below, -1, 1));
 }
 
-HWY_INLINE Vector gelu(Vector x) { return x * hn::MulAdd(erf(x * splat(0.70710678F)), splat(0.5F), splat(0.5F)); }
+// 1 + erf would cancel for negative x, so the normal distribution's tail is fitted itself, as 0.5 / (1 + u)^16 with a
+// polynomial u of |x|. Its error is below 1e-7, and below 2e-5 of its value up to |x| = 4.
+HWY_INLINE Vector gelu(Vector x) {
+  const Vector size = hn::Abs(x);
+  Vector u = size * polynomial(size, 0.0498678572F, 0.0211368408F, 0.00328766252F, 2.92824952e-05F, 4.98592963e-05F,
+                               7.80661776e-06F, -1.19171614e-06F, 1.63041108e-07F);
+  for (int squaring = 0; squaring < 3; ++squaring) u = u * (u + splat(2));
+  const Vector tail = splat(0.5F) / ((u + splat(1)) * (u + splat(1)));
+  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+}
 
 // 1 + tanh(z) is 2 * sigmoid(2 * z).
 HWY_INLINE Vector gelu_tanh(Vector x) {

@@ -64,6 +64,13 @@ HWY_INLINE void shift_and_scale(const float* x, int64_t width, float shift, floa
   for (; i < width; ++i) out[i] = (x[i] - shift) * scale;
 }
 
+// The largest of the terms is 1. Where it dwarfs the others, they are summed again without it.
+HWY_INLINE float log_of_sum(const float* terms, int64_t width, float sum) {
+  if (!(sum < 1.5F)) return std::log(sum);
+  const auto unless_peak = [](Vector v) INFERRY_INLINE_LAMBDA { return hn::IfThenElseZero(v < splat(0.75F), v); };
+  return static_cast<float>(std::log1p(sum_over(terms, width, unless_peak)));
+}
+
 void ReduceEachRow(Combine how, const float* x, int64_t rows, int64_t width, float scale, float* out) {
   for (int64_t row = 0; row < rows; ++row, x += width) {
     out[row] = how == Combine::sum ? static_cast<float>(scale * sum_of(x, width))
@@ -85,8 +92,9 @@ void SoftmaxEachRow(const float* x, int64_t rows, int64_t width, bool logarithm,
     apply(Unary{UnaryKind::exp}, out, out, count * width);
     for (int64_t row = 0; row < count; ++row, x += width, out += width) {
       const auto sum = static_cast<float>(sum_of(out, width));
+      const float shift = logarithm ? log_of_sum(out, width, sum) : 0;
       if (logarithm) shift_and_scale(x, width, peaks[row], 1, out);
-      shift_and_scale(out, width, logarithm ? std::log(sum) : 0, logarithm ? 1 : 1 / sum, out);
+      shift_and_scale(out, width, shift, logarithm ? 1 : 1 / sum, out);
     }
   }
 }

@@ -17,9 +17,11 @@ T require(simdjson::simdjson_result<T> result, JsonValue& value, std::string_vie
 
 }  // namespace
 
-void read_json(std::string& body, size_t length, FunctionRef<void(JsonObject)> read) {
+void read_json(std::string& body, FunctionRef<void(JsonObject)> read) {
   thread_local simdjson::ondemand::parser routine_parser;
   simdjson::ondemand::parser large_parser;
+  // Unbalanced brackets can lead the parser to the byte after the text, where the string's closing zero stops it.
+  const size_t length = body.size();
   body.reserve(length + simdjson::SIMDJSON_PADDING);
   try {
     simdjson::ondemand::document document =
@@ -34,11 +36,13 @@ void read_json(std::string& body, size_t length, FunctionRef<void(JsonObject)> r
 }
 
 std::optional<JsonValue> find_field(JsonObject& object, std::string_view key) {
-  auto field = object.find_field_unordered(key);
-  if (field.error() == simdjson::NO_SUCH_FIELD) return std::nullopt;
-  JsonValue value = field.value();
-  // Clients write null for what they leave out.
-  return excerpt(value) == "null" ? std::nullopt : std::optional(value);
+  // simdjson's find_field_unordered assumes that what it has skipped is well formed.
+  object.reset().value();
+  for (simdjson::ondemand::field field : object) {
+    // Clients write null for what they leave out.
+    if (field.key() == key && excerpt(field.value()) != "null") return field.value();
+  }
+  return std::nullopt;
 }
 
 std::string_view excerpt(JsonValue& value) {

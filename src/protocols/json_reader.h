@@ -16,8 +16,8 @@ using JsonValue = simdjson::ondemand::value;
 using JsonObject = simdjson::ondemand::object;
 using JsonArray = simdjson::ondemand::array;
 
-// Hands `read` the object that the first `length` bytes of `body` hold. The body may move in memory.
-void read_json(std::string& body, size_t length, FunctionRef<void(JsonObject)> read);
+// Hands `read` the object that `body` holds. The body may move in memory.
+void read_json(std::string& body, FunctionRef<void(JsonObject)> read);
 
 // Looks for a key anywhere in the object.
 std::optional<JsonValue> find_field(JsonObject& object, std::string_view key);

@@ -111,7 +111,8 @@ void JsonTensor::read(JsonValue value, int axis) {
   if (axis == Shape::kMaxRank) throw invalid("the lists are nested more than {} deep", Shape::kMaxRank - 1);
   if (axis == shape_.rank()) shape_.push_back(-1);
   int64_t length = 0;
-  for (JsonValue item : value.get_array().value()) {
+  JsonArray items = value.get_array();
+  for (JsonValue item : items) {
     if (starts_with(item, '[')) {
       read<T>(item, axis + 1);
     } else {

@@ -125,6 +125,11 @@ def test_binary_sizes_must_agree(server, model, datatype, shape, size, content):
         assert "bytes" in reply.json["error"]
 
 
+def test_unbalanced_brackets_in_a_value_that_is_skipped(server):
+    body = '{"inputs":[{"name":"x","shape":[1],"datatype":"FP32","parameters":{"a":]}}}:[[1]]}],"outputs":{"a":{}}]}'
+    assert server.post("/v2/models/float32/infer", body).status == 400
+
+
 def test_what_is_not_supported_is_refused_by_name(client):
     inputs = [tensor("x", np.float32([[1, 2, 3]]))]
     with pytest.raises(InferenceServerException, match="classification"):

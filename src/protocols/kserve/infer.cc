@@ -131,8 +131,9 @@ Call read_request(HttpRequest& request, const Signature& signature) {
     if (length == 0) return read_bare_tensor(signature, request.body);
   }
   Call call;
-  read_json(request.body, length,
-            [&](JsonObject body) { call = read_call(body, signature, std::string_view(request.body).substr(length)); });
+  const std::string_view binary = std::string_view(request.body).substr(length);
+  std::string json = binary.empty() ? std::move(request.body) : request.body.substr(0, length);
+  read_json(json, [&](JsonObject body) { call = read_call(body, signature, binary); });
   return call;
 }
 

@@ -18,6 +18,8 @@ struct Device {
 struct ReadOptions {
   // For formats that keep weights in a second file, where its name does not follow from the model's.
   std::filesystem::path weights;
+  // Which graph of a SavedModel to read. By default its only one, or that tagged "serve".
+  std::vector<std::string> tags;
 };
 
 // `exact` is float32 arithmetic. `fast` allows a device to use narrower products where it has kernels for them.

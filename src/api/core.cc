@@ -11,7 +11,8 @@ namespace inferry {
 namespace {
 
 std::string tensor_name(const std::vector<Port>& ports, std::string_view name) {
-  const auto port = std::ranges::find(ports, name, &Port::name);
+  auto port = std::ranges::find(ports, name, &Port::name);
+  if (port == ports.end()) port = std::ranges::find(ports, std::string(name) + ":0", &Port::tensor);
   return port != ports.end() ? port->tensor : std::string(name);
 }
 

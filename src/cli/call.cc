@@ -50,7 +50,7 @@ const Port* find_port(const std::vector<Port>& ports, std::string_view name) {
 
 CompiledModel load_model(const CallArguments& call, const TensorMap& inputs) {
   const Core core;
-  const Model model = core.read_model(call.model.path, {.weights = call.model.weights});
+  const Model model = core.read_model(call.model.path, call.model.read);
   const Signature& signature = model.signature(call.signature);
   for (const auto& [name, tensor] : inputs) {
     try {

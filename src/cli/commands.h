@@ -12,7 +12,7 @@ namespace inferry::cli {
 // Which model to read.
 struct ModelArguments {
   std::string path;
-  std::string weights;
+  ReadOptions read;
 };
 
 // One call of a model, as `run` and `bench` describe it.
@@ -32,7 +32,7 @@ struct BenchArguments {
 
 struct ServeArguments {
   std::vector<std::string> models;  // Each is [NAME=]PATH.
-  std::string weights;
+  ReadOptions read;
   CompileOptions compile;
   serving::SchedulerOptions scheduler;
   transport::HttpOptions http;

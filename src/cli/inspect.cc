@@ -68,7 +68,7 @@ void print_text(const Model& model) {
 }  // namespace
 
 void inspect(const ModelArguments& arguments, bool json) {
-  const Model model = Core().read_model(arguments.path, {.weights = arguments.weights});
+  const Model model = Core().read_model(arguments.path, arguments.read);
   if (json) {
     print_json(model);
   } else {

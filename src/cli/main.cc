@@ -23,14 +23,21 @@ CLI::Validator within(double least, double most) {
   return {check, ""};
 }
 
-void add_weights_option(CLI::App& command, std::string& weights) {
-  command.add_option("--weights", weights, "The weights, where their name does not follow from the model's")
+void add_read_options(CLI::App& command, ReadOptions& options) {
+  command
+      .add_option_function<std::string>(
+          "--weights", [&options](const std::string& path) { options.weights = path; },
+          "The weights, where their name does not follow from the model's")
       ->type_name("FILE");
+  command.add_option("--tags", options.tags, "Which graph of a SavedModel to read, as in serve,gpu")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("TAGS");
 }
 
 void add_model_options(CLI::App& command, ModelArguments& model) {
   command.add_option("MODEL", model.path, "A model's file or folder")->required()->type_name("");
-  add_weights_option(command, model.weights);
+  add_read_options(command, model.read);
 }
 
 void add_compile_options(CLI::App& command, CompileOptions& options) {
@@ -72,7 +79,7 @@ void add_serve_options(CLI::App& command, ServeArguments& server) {
   command.add_option("MODEL", server.models, "A model, or a folder of numbered versions")
       ->required()
       ->type_name("[NAME=]PATH");
-  add_weights_option(command, server.weights);
+  add_read_options(command, server.read);
   add_compile_options(command, server.compile);
   command.add_option("--host", server.http.host, "The address to listen on")->capture_default_str();
   command.add_option("--http-port", server.http.port, "0 picks a free port")

@@ -63,8 +63,7 @@ void run_files(const CallArguments& call, const std::vector<std::string>& files)
   const Core core;
   CompileOptions options = call.compile;
   options.signatures_only = true;
-  const CompiledModel model =
-      core.compile_model(core.read_model(call.model.path, {.weights = call.model.weights}), options);
+  const CompiledModel model = core.compile_model(core.read_model(call.model.path, call.model.read), options);
   const auto settings = Pipeline::find_file(call.model.path);
   const auto pipeline = settings ? Pipeline::read(*settings, model) : std::nullopt;
   if (!pipeline) {

@@ -34,7 +34,7 @@ NamedPath parse_model_argument(const std::string& argument) {
 }  // namespace
 
 void serve(const ServeArguments& arguments) {
-  if (!arguments.weights.empty() && arguments.models.size() > 1) {
+  if (!arguments.read.weights.empty() && arguments.models.size() > 1) {
     throw invalid("--weights cannot apply to {} models", arguments.models.size()).with_remedy("Serve one model.");
   }
   // Serving goes on if the reader of the log goes away.
@@ -45,7 +45,7 @@ void serve(const ServeArguments& arguments) {
   serving::Repository models;
   for (const std::string& argument : arguments.models) {
     const auto [name, path] = parse_model_argument(argument);
-    const serving::ModelHandle model = models.load(name, path, {.weights = arguments.weights}, arguments.compile);
+    const serving::ModelHandle model = models.load(name, path, arguments.read, arguments.compile);
     spdlog::info("Loaded '{}', version {} ({}{})", name, model->version, model->format,
                  model->pipeline ? ", with a pipeline" : "");
   }

@@ -46,7 +46,8 @@ Session::Session(std::shared_ptr<const Source> source, const CompileOptions& opt
       signatures_(source_->signatures()),
       threads_(options.threads),
       backend_(make_backend(options)),
-      on_demand_(program_budget(options)) {
+      on_demand_(program_budget(options)),
+      state_(source_->first_state()) {
   for (const Signature& signature : signatures_) {
     try {
       compile_signature(signature);
@@ -62,6 +63,8 @@ Session::Session(std::shared_ptr<const Source> source, const CompileOptions& opt
 
 void Session::compile_signature(const Signature& signature) {
   Pinned pinned{signature.inputs};
+  for (const auto& [name, tensor] : state_)
+    pinned.inputs.push_back({name, name, tensor.type(), Shape::filled(tensor.rank(), -1)});
   std::ranges::sort(pinned.inputs, {}, &Port::tensor);
   std::map<std::string, Type> feeds;
   for (const Port& input : pinned.inputs) {
@@ -69,6 +72,7 @@ void Session::compile_signature(const Signature& signature) {
     feeds[input.tensor] = declared_type(input.type, *input.shape);
   }
   for (const Port& output : signature.outputs) pinned.fetches.push_back(output.tensor);
+  for (const auto& [name, tensor] : state_) pinned.fetches.push_back(name);
   pinned.program = compile(feeds, pinned.fetches);
   pinned_.push_back(std::move(pinned));
 }
@@ -182,13 +186,34 @@ void Session::refuse_outside_signatures(const TensorMap& feeds, const std::vecto
     offered += fmt::format("{}{} for {}", offered.empty() ? "" : ", or ", quoted_names(signature.inputs, port_name),
                            quoted_names(signature.outputs, port_name));
   }
-  throw invalid("no signature gives {} from {}", quoted_names(fetches, std::identity()),
-                feeds.empty() ? "no input" : quoted_names(feeds, [](const auto& feed) { return feed.first; }))
+  std::vector<std::string> given;
+  for (const auto& [name, tensor] : feeds) {
+    if (!state_.contains(name)) given.push_back(name);
+  }
+  throw invalid("no signature gives {} from {}",
+                quoted_names(std::span(fetches).first(fetches.size() - state_.size()), std::identity()),
+                given.empty() ? "no input" : quoted_names(given, std::identity()))
       .with_remedy(fmt::format("Pass {}.", offered));
 }
 
 std::vector<Tensor> Session::run(const TensorMap& feeds, const std::vector<std::string>& fetches,
                                  const RunOptions& options) {
+  if (state_.empty()) return run_program_for(feeds, fetches, options);
+  const std::scoped_lock lock(updating_);
+  TensorMap all_feeds = feeds;
+  std::vector<std::string> all_fetches = fetches;
+  for (const auto& [name, tensor] : state_) {
+    all_feeds[name] = tensor;
+    all_fetches.push_back(name);
+  }
+  std::vector<Tensor> results = run_program_for(all_feeds, all_fetches, options);
+  for (size_t next = fetches.size(); auto& [name, tensor] : state_) tensor = std::move(results[next++]);
+  results.resize(fetches.size());
+  return results;
+}
+
+std::vector<Tensor> Session::run_program_for(const TensorMap& feeds, const std::vector<std::string>& fetches,
+                                             const RunOptions& options) {
   const auto run_program = [&](const Program& program, const std::vector<Port>& ports) {
     std::vector<Tensor> inputs;
     inputs.reserve(feeds.size());

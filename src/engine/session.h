@@ -22,6 +22,7 @@ class Session {
   const std::vector<Signature>& signatures() const { return signatures_; }
 
   // Feeds and fetches go by the framework's tensor names. Returns one tensor for each fetch.
+  // The runs of a model that updates variables take turns, and one that fails changes none of them.
   std::vector<Tensor> run(const TensorMap& feeds, const std::vector<std::string>& fetches, const RunOptions& options);
 
  private:
@@ -43,6 +44,8 @@ class Session {
     std::unique_ptr<const Program> program;
   };
 
+  std::vector<Tensor> run_program_for(const TensorMap& feeds, const std::vector<std::string>& fetches,
+                                      const RunOptions& options);
   void compile_signature(const Signature& signature);
   std::unique_ptr<const Program> compile(const std::map<std::string, Type>& feeds,
                                          const std::vector<std::string>& fetches) const;
@@ -59,6 +62,8 @@ class Session {
   std::vector<Pinned> pinned_;
   LruCache<const Compiled> on_demand_;
   std::mutex compiling_;
+  TensorMap state_;
+  std::mutex updating_;
 };
 
 // An empty name means the default signature, or the only one. Throws not_found, listing those that exist.

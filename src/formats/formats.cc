@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "formats/onnx/onnx.h"
+#include "formats/tensorflow/tensorflow.h"
 
 namespace inferry {
 namespace {
@@ -16,7 +17,7 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 constexpr size_t kHeadBytes = 64;
-constexpr const char* kExportRemedy = "Export the model to ONNX, and give the .onnx file.";
+constexpr const char* kExportRemedy = "Export the model to ONNX, or as a TensorFlow SavedModel.";
 
 struct Lookalike {
   std::string_view start;
@@ -25,6 +26,7 @@ struct Lookalike {
 };
 
 constexpr const char* kPictureRemedy = "Give the model first, and pictures after it.";
+constexpr const char* kBinaryRemedy = "Save it again with as_text=False.";
 constexpr auto kLookalikes = std::to_array<Lookalike>({
     {"\x89HDF"sv, "an HDF5 file, as Keras saves"},
     {"PK\x03\x04"sv, "a zip archive, as PyTorch and Keras save"},
@@ -41,8 +43,9 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
     {"<!doctype html"sv, "a web page", "Download the model again, from the link to the raw file."},
     {"<"sv, "an XML file"},
     {"{"sv, "a JSON file"},
-    {"\x08\x01\x12"sv, "a TensorFlow SavedModel"},
-    {"\x0a"sv, "a TensorFlow graph"},
+    {"node {"sv, "a TensorFlow graph in text form", kBinaryRemedy},
+    {"saved_model_schema_version"sv, "a SavedModel in text form", kBinaryRemedy},
+    {"model_checkpoint_path"sv, "a list of TensorFlow checkpoints", "Give the .meta file of one of them."},
 });
 
 // Why a file that starts with `head` cannot be a model that inferry reads, if it cannot.
@@ -51,27 +54,32 @@ std::optional<Error> refusal(std::string_view head) {
   if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
   for (const Lookalike& kind : kLookalikes) {
     if (!head.starts_with(kind.start)) continue;
-    return invalid("this is not an ONNX model: it looks like {}", kind.description).with_remedy(kind.remedy);
+    return invalid("this is not a model that inferry reads: it looks like {}", kind.description)
+        .with_remedy(kind.remedy);
   }
-  if (onnx::starts_like_model(head)) return std::nullopt;
-  return invalid("this is not an ONNX model").with_remedy(kExportRemedy);
+  if (tensorflow::starts_like_model(head) || onnx::starts_like_model(head)) return std::nullopt;
+  return invalid("this is not a model that inferry reads").with_remedy(kExportRemedy);
 }
 
-std::optional<Error> refusal_of_file(const fs::path& path) {
+std::string head_of(const fs::path& path) {
   std::string head(std::min<uint64_t>(size_of_file(path), kHeadBytes), '\0');
   read_file_range(path, 0, std::as_writable_bytes(std::span(head)));
-  return refusal(head);
+  return head;
 }
 
-bool has_onnx_extension(const fs::path& path) {
-  return std::ranges::equal(path.extension().string(), ".onnx"sv,
-                            [](unsigned char a, char b) { return std::tolower(a) == b; });
+std::optional<Error> refusal_of_file(const fs::path& path) { return refusal(head_of(path)); }
+
+bool has_model_extension(const fs::path& path) {
+  std::string extension = path.extension().string();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension == ".onnx" || extension == ".pb" || extension == ".meta";
 }
 
 // External weights may start with any bytes, so a name that says "model" goes before a start that looks like one.
 fs::path model_in(const fs::path& folder) {
-  std::vector<fs::path> files;
   std::error_code problem;
+  if (fs::path saved_model = folder / "saved_model.pb"; fs::exists(saved_model, problem)) return saved_model;
+  std::vector<fs::path> files;
   for (fs::directory_iterator entry(folder, problem); !problem && entry != fs::directory_iterator();
        entry.increment(problem)) {
     std::error_code ignored;
@@ -79,12 +87,16 @@ fs::path model_in(const fs::path& folder) {
     if (!hidden && entry->is_regular_file(ignored)) files.push_back(entry->path());
   }
   if (problem) throw invalid("cannot list the folder ({})", problem.message()).with_remedy("Check its permissions.");
-  if (std::ranges::any_of(files, has_onnx_extension)) {
-    std::erase_if(files, std::not_fn(has_onnx_extension));
+  // ONNX's test data comes in .pb files too.
+  std::erase_if(files, [](const fs::path& file) {
+    return file.extension() == ".pb" && !tensorflow::starts_like_model(head_of(file));
+  });
+  if (std::ranges::any_of(files, has_model_extension)) {
+    std::erase_if(files, std::not_fn(has_model_extension));
   } else {
     std::erase_if(files, [](const fs::path& file) { return refusal_of_file(file).has_value(); });
   }
-  if (files.empty()) throw not_found("the folder holds no ONNX model").with_remedy(kExportRemedy);
+  if (files.empty()) throw not_found("the folder holds no model that inferry reads").with_remedy(kExportRemedy);
   if (files.size() == 1) return files.front();
   std::ranges::sort(files);
   throw invalid("the folder holds several models: {}",
@@ -92,8 +104,21 @@ fs::path model_in(const fs::path& folder) {
       .with_remedy("Give the path of one of them.");
 }
 
+// A TensorFlow checkpoint goes by the start that its files' names share.
+fs::path model_file_at(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return model_in(path);
+  const bool is_index = path.extension() == ".index";
+  const fs::path meta = (is_index ? fs::path(path).replace_extension() : path).string() + ".meta";
+  if ((is_index || !fs::exists(path, ignored)) && fs::exists(meta, ignored)) return meta;
+  if (!is_index) return path;
+  throw invalid("this is the index of a checkpoint, which has weights but no graph")
+      .with_remedy("Give the SavedModel's folder, or the checkpoint's .meta file.");
+}
+
 std::shared_ptr<const Source> read_model_file(const fs::path& file, const ReadOptions& options) try {
   if (const std::optional<Error> error = refusal_of_file(file)) throw Error(*error);
+  if (tensorflow::starts_like_model(head_of(file))) return tensorflow::read(read_file(file), file, options);
   if (!options.weights.empty()) {
     throw invalid("an ONNX model names its own weight files").with_remedy("Leave out the weights option.");
   }
@@ -105,8 +130,7 @@ std::shared_ptr<const Source> read_model_file(const fs::path& file, const ReadOp
 }  // namespace
 
 std::shared_ptr<const Source> read_source(const fs::path& path, const ReadOptions& options) try {
-  std::error_code ignored;
-  return read_model_file(fs::is_directory(path, ignored) ? model_in(path) : path, options);
+  return read_model_file(model_file_at(path), options);
 } catch (const Error& error) {
   throw error.about(path.string());
 }
@@ -114,7 +138,7 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const ReadOption
 std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes) {
   const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (const std::optional<Error> error = refusal(content)) throw Error(*error);
-  return onnx::read(content, {});
+  return tensorflow::starts_like_model(content) ? tensorflow::read(content, {}, {}) : onnx::read(content, {});
 }
 
 }  // namespace inferry

@@ -9,10 +9,6 @@ namespace {
 
 using Wire = protozero::pbf_wire_type;
 
-Error damaged(std::string_view detail) {
-  return invalid("the file is cut short or damaged ({})", detail).with_remedy("Copy or export the model again.");
-}
-
 template <class Read>
 auto guarded(const Read& read) try {
   return read();
@@ -23,6 +19,10 @@ auto guarded(const Read& read) try {
 }
 
 }  // namespace
+
+Error damaged(std::string_view detail) {
+  return invalid("the file is cut short or damaged ({})", detail).with_remedy("Copy or export the model again.");
+}
 
 bool Fields::next() {
   return unread_ = guarded([&] {
@@ -39,6 +39,11 @@ void Fields::consume(Wire type) {
 int64_t Fields::integer() {
   consume(Wire::varint);
   return guarded([&] { return reader_.get_int64(); });
+}
+
+uint32_t Fields::fixed32() {
+  consume(Wire::fixed32);
+  return guarded([&] { return reader_.get_fixed32(); });
 }
 
 std::string_view Fields::bytes() {

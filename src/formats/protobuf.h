@@ -6,7 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "inferry/error.h"
+
 namespace inferry {
+
+// What to throw for a file whose bytes make no sense.
+Error damaged(std::string_view detail);
 
 // Reads the fields of one protobuf message in turn. Throws an Error if the bytes end early or a field has the wrong
 // wire type.
@@ -19,6 +24,7 @@ class Fields {
   uint32_t number() const { return reader_.tag(); }
 
   int64_t integer();
+  uint32_t fixed32();
   std::string_view bytes();
   std::string text() { return std::string(bytes()); }
   // For repeated fields, packed or not.

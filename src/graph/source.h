@@ -22,6 +22,10 @@ class Source {
   virtual std::vector<UnsupportedOp> unsupported_ops() const = 0;
   virtual size_t weight_bytes() const = 0;
 
+  // The variables that runs update, with the values that they start from. Each name is also that of a tensor which
+  // every run must feed, with the variable's present value, and fetch, for its next.
+  virtual TensorMap first_state() const { return {}; }
+
   // Whether `tensor` names anything that can be fed or fetched.
   virtual bool has_tensor(std::string_view tensor) const = 0;
   // What a tensor fed under this name must look like, if the model declares it as an input.

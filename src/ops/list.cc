@@ -1,8 +1,10 @@
 #include "ops/list.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/errors.h"
+#include "base/memory.h"
 #include "base/view.h"
 #include "ops/list_store.h"
 #include "ops/rules.h"
@@ -44,6 +46,20 @@ Dims item_dims(const Type& list) {
   Dims dims = list.dims;
   for (Dim& dim : dims) dim = dim.is_fixed() ? dim : Dim::unknown();
   return dims;
+}
+
+// No real item is a list.
+const Tensor& unset_item() {
+  static const Tensor unset(ElementType::list, {0});
+  return unset;
+}
+
+bool is_set(const Tensor& item) { return item.type() != ElementType::list; }
+
+Tensor resized(Tensor list, int64_t size, const Tensor& filler) {
+  if (size < 0) throw invalid("a list cannot have {} items", size);
+  checked_bytes(size, sizeof(Tensor));
+  return edit_list(std::move(list), [&](std::vector<Tensor>& items) { items.resize(size, filler); });
 }
 
 Shape with_axis(const Shape& shape, int axis, int64_t size) {
@@ -92,6 +108,28 @@ void ListOf::evaluate(Eval& io) const {
   io.output() = std::move(list);
 }
 
+void ListReserve::infer(Infer& in) const {
+  require_position(in.input(0));
+  Type list{.element = element, .kind = item ? Type::Kind::list : Type::Kind::empty_list};
+  for (const int64_t size : item.value_or(Shape())) list.dims.push_back(size < 0 ? Dim::unknown() : Dim(size));
+  in.output(std::move(list));
+}
+
+void ListReserve::evaluate(Eval& io) const {
+  const bool is_sized = item && std::ranges::all_of(*item, [](int64_t size) { return size >= 0; });
+  io.output() =
+      resized(unset_item(), index_value(io.input(0)), is_sized ? Tensor::zeros(element, *item) : unset_item());
+}
+
+void ListResize::infer(Infer& in) const {
+  require_position(in.input(1));
+  in.output(list_input(in).without_content());
+}
+
+void ListResize::evaluate(Eval& io) const {
+  io.output() = resized(io.take_input(0), index_value(io.input(1)), unset_item());
+}
+
 void ListLength::infer(Infer& in) const {
   list_input(in);
   in.output(ElementType::i64, {});
@@ -108,7 +146,25 @@ void ListGet::infer(Infer& in) const {
 
 void ListGet::evaluate(Eval& io) const {
   const Tensor& list = io.input(0);
-  io.output() = list.data<Tensor>()[checked_position(io.input(1), list.size())].owned();
+  const int64_t position = checked_position(io.input(1), list.size());
+  const Tensor& item = list.data<Tensor>()[position];
+  if (!is_set(item)) throw invalid("item {} of a list is read before it is written", position);
+  io.output() = item.owned();
+}
+
+void ListSet::infer(Infer& in) const {
+  require_position(in.input(1));
+  in.output(with_item(list_input(in), in.input(2)));
+}
+
+void ListSet::evaluate(Eval& io) const {
+  const int64_t position = index_value(io.input(1));
+  Tensor list = io.take_input(0);
+  if (grows && position >= list.size() && position < INT64_MAX)
+    list = resized(std::move(list), position + 1, unset_item());
+  if (position < 0 || position >= list.size())
+    throw invalid("position {} is outside a list of {} items", position, list.size());
+  io.output() = edit_list(std::move(list), [&](std::vector<Tensor>& items) { items[position] = io.input(2).owned(); });
 }
 
 void ListInsert::infer(Infer& in) const {
@@ -154,12 +210,17 @@ void ListConcat::evaluate(Eval& io) const {
     io.output() = Tensor(element, empty_shape(*this));
     return;
   }
-  const Tensor& first = items.front();
+  const auto first_set = std::ranges::find_if(items, is_set);
+  if (first_set == items.end()) throw invalid("the {} items of a list are read before any is written", items.size());
+  const Tensor& first = *first_set;
+  const Tensor zeros = std::ranges::all_of(items, is_set) ? Tensor() : Tensor::zeros(first.type(), first.shape());
+  const auto filled_in =
+      items | std::views::transform([&](const Tensor& item) -> const Tensor& { return is_set(item) ? item : zeros; });
   require_axis(axis, first.rank() + (stack ? 1 : 0));
   const auto shared_sizes = [&](const Tensor& item) { return stack ? item.shape() : without_axis(item.shape(), axis); };
   const auto length_of = [&](const Tensor& item) { return stack ? 1 : item.dim(axis); };
   Dim length = 0;
-  for (const Tensor& item : items) {
+  for (const Tensor& item : filled_in) {
     if (item.type() != first.type() || item.rank() != first.rank() || shared_sizes(item) != shared_sizes(first)) {
       throw invalid("items {} and {} cannot be joined on axis {}", to_string(Type::of_shape(first)),
                     to_string(Type::of_shape(item)), axis);
@@ -168,7 +229,7 @@ void ListConcat::evaluate(Eval& io) const {
   }
   Tensor joined(first.type(), with_axis(shared_sizes(first), axis, length.value()));
   const View out(joined);
-  for (int64_t at = 0; const Tensor& item : items) {
+  for (int64_t at = 0; const Tensor& item : filled_in) {
     const View part = out.narrow(axis, at, length_of(item));
     copy(View(item.reshaped(part.shape)), part);
     at += length_of(item);

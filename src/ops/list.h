@@ -18,6 +18,29 @@ struct ListOf {
   bool operator==(const ListOf&) const = default;
 };
 
+// (size) gives a list of that many unset items. Reading one is an error, unless `item` has every size, which makes it
+// zeros. ListConcat takes one for zeros like the items that are set.
+struct ListReserve {
+  static constexpr std::string_view name = "ListReserve";
+  static constexpr OpTraits traits{.makes_outputs = true};
+  ElementType element = ElementType::f32;
+  std::optional<Shape> item;  // What the items will look like, if their rank is known. A size of -1 is open.
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const ListReserve&) const = default;
+};
+
+// (list, size) drops items from the end, or appends unset ones.
+struct ListResize {
+  static constexpr std::string_view name = "ListResize";
+  static constexpr OpTraits traits{.makes_outputs = true};
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const ListResize&) const = default;
+};
+
 // (list) gives an int64 scalar.
 struct ListLength {
   static constexpr std::string_view name = "ListLength";
@@ -35,6 +58,17 @@ struct ListGet {
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;
   bool operator==(const ListGet&) const = default;
+};
+
+// (list, position, item) replaces an item. The position may not be negative.
+struct ListSet {
+  static constexpr std::string_view name = "ListSet";
+  static constexpr OpTraits traits{.makes_outputs = true};
+  bool grows = false;  // A position past the end appends unset items up to it.
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const ListSet&) const = default;
 };
 
 // (list, item, position) inserts before the position; (list, item) appends.

@@ -93,7 +93,7 @@ def test_a_huge_declared_size_is_refused_before_allocation():
 
 
 def test_a_folder_needs_exactly_one_model(tmp_path):
-    with pytest.raises(Refused, match="no ONNX model"):
+    with pytest.raises(Refused, match="holds no model"):
         run(tmp_path, {})
     path = save_external(tmp_path)
     (tmp_path / "other.ONNX").write_bytes(path.read_bytes())
@@ -116,10 +116,10 @@ def picture(kind):
         (b'\xef\xbb\xbf<?xml version="1.0"?><net/>', "XML"),
         (b'{"nodes": []}', "JSON"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (b"\x0a\x10\x0a\x01x\x12\x0bPlaceholder", "TensorFlow graph"),
+        (b'node {\n  name: "x"', "TensorFlow graph in text form"),
         (picture("PNG"), "PNG"),
         (picture("JPEG"), "JPEG"),
-        (b"just some words", "not an ONNX model"),
+        (b"just some words", "not a model"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/onnx/rules.h"
+#include "formats/refusals.h"
 
 namespace inferry::onnx {
 namespace {
@@ -14,7 +15,7 @@ constexpr int64_t kExpansionPerNode = 64;
 
 // Looks into subgraphs, and once into each function that is called.
 std::vector<UnsupportedOp> unsupported_among(std::vector<const NodeProto*> nodes) {
-  ByName<UnsupportedOp> found;
+  UnsupportedOps found;
   std::set<const FunctionProto*> seen;
   const auto visit = [&](const GraphProto& graph) {
     for (const NodeProto& node : graph.nodes) nodes.push_back(&node);
@@ -28,24 +29,9 @@ std::vector<UnsupportedOp> unsupported_among(std::vector<const NodeProto*> nodes
     if (node.function != nullptr || node.rule != nullptr) continue;
     std::string type = node.full_type();
     if (all_rules().contains(type)) type += fmt::format(" of opset {}", node.opset);
-    ++found.try_emplace(type, UnsupportedOp{type, node.name}).first->second.count;
+    found.add(type, node.name);
   }
-  std::vector<UnsupportedOp> ops;
-  for (auto& [type, op] : found) ops.push_back(std::move(op));
-  return ops;
-}
-
-void refuse_unsupported(const std::vector<UnsupportedOp>& ops) {
-  if (ops.empty()) return;
-  std::string list;
-  for (const UnsupportedOp& op : ops) {
-    list += fmt::format("{}{} (node '{}'{})", list.empty() ? "" : ", ", op.type, op.first_node,
-                        op.count > 1 ? fmt::format(" and {} more", op.count - 1) : "");
-  }
-  throw unsupported("the model needs ONNX ops that are not supported: {}", list)
-      .with_remedy(
-          fmt::format("Export it without them, with opset {} at most, or ask for outputs that come before them.",
-                      newest_opset("")));
+  return found.list();
 }
 
 const Port& supported_port(const ValueInfo& info, const char* role) {
@@ -105,7 +91,10 @@ class OnnxSource final : public Source {
     for (const std::string& fetch : fetches) names.push_back(require_tensor(fetch));
 
     const std::vector<const NodeProto*> nodes = scope.nodes_for(names);
-    refuse_unsupported(unsupported_among(nodes));
+    refuse_unsupported(
+        unsupported_among(nodes), "ONNX",
+        fmt::format("Export it without them, with opset {} at most, or ask for outputs that come before them.",
+                    newest_opset("")));
     require_inputs(nodes, names, fed);
     scope.import(nodes);
     Values outputs;
@@ -142,11 +131,7 @@ class OnnxSource final : public Source {
     for (const NodeProto* node : nodes) read.insert(node->reads.begin(), node->reads.end());
     std::vector<Port> missing = signatures_.front().inputs;
     std::erase_if(missing, [&](const Port& port) { return fed.contains(port.name) || !read.contains(port.name); });
-    if (missing.empty()) return;
-    const bool one = missing.size() == 1;
-    throw invalid("{} {} {} missing", one ? "input" : "inputs",
-                  quoted_names(missing, [](const Port& port) { return port.name; }), one ? "is" : "are")
-        .with_remedy(one ? "Give a tensor for it." : "Give a tensor for each.");
+    refuse_missing(missing);
   }
 
   ModelProto model_;

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "formats/tensorflow/rules.h"
+#include "formats/tensorflow/scope.h"
+
+namespace inferry::tensorflow {
+
+// The rule of an op that passes Items on, or deals in functions, variables, tables or lists. Its inputs are never
+// widened. It need not read its attributes, which for these ops mostly repeat what the inputs say.
+struct CoreRule {
+  std::string_view type;
+  Items (*import)(Builder&, TfNode&);
+};
+
+using CoreRules = std::span<const CoreRule>;
+
+// One table for each core_*.cc file.
+CoreRules function_rules();
+CoreRules list_rules();
+CoreRules random_rules();
+CoreRules table_rules();
+CoreRules value_rules();
+CoreRules variable_rules();
+
+// The input as it is, where TfNode::input() insists on a tensor.
+Item item_input(TfNode& n, int index);
+// The variable or table that is the first input.
+Resource resource_input(TfNode& n);
+// The name of the resource that a node makes. `kind` is "variable" or "table".
+std::string resource_name(TfNode& n, std::string_view kind);
+
+// Imports a node whose op is the name of a function.
+Items call_function(Builder& b, TfNode& n);
+// The result of an op on Noise, if it is one of the steps of a dropout.
+std::optional<Item> follow_noise(Builder& b, TfNode& n);
+
+bool is_supported(const Library& library, const std::string& op);
+// Whether the op, supported or not, changes the variable or table that is its first input.
+bool writes_resource(std::string_view op);
+// The outputs of a node whose inputs have been imported.
+Items import_node(Builder& builder, Scope& scope, const NodeDef& node);
+
+}  // namespace inferry::tensorflow

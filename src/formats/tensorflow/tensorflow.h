@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "graph/source.h"
+#include "inferry/options.h"
+
+namespace inferry::tensorflow {
+
+// Whether a file with these first bytes could be a SavedModel's saved_model.pb, a GraphDef or a MetaGraphDef.
+bool starts_like_model(std::string_view head);
+
+// `file` is where the bytes came from, for finding variables and assets; it is empty if they came from memory.
+std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file,
+                                   const ReadOptions& options);
+
+}  // namespace inferry::tensorflow

@@ -27,11 +27,12 @@ template <class T>
 T read_float(JsonValue& value) {
   using Native = std::conditional_t<std::is_class_v<T>, float, T>;
   const std::string_view token = value.raw_json_token();  // With the white space that follows it.
-  const char* const end = token.data() + token.size();
+  const char* const first = token.data();
+  const char* const end = first + token.size();
   Native number = 0;
-  const char* const next = fast_float::from_chars(token.data(), end, number).ptr;
+  const char* const next = fast_float::from_chars(first, end, number).ptr;
   const auto element = static_cast<T>(number);
-  const bool whole = next != token.data() && (next == end || is_white_space(*next));
+  const bool whole = next != first && (next == end || is_white_space(*next));
   if (!whole || (std::isinf(static_cast<Native>(element)) && !excerpt(value).ends_with("Infinity"))) {
     refuse_element(value, element_type_of<T>());
   }
@@ -54,7 +55,8 @@ template <class T>
   constexpr ElementType kType = element_type_of<T>();
   if constexpr (kType == ElementType::f32) {
     float number = 0;
-    const char* const next = parse_plain_decimal(value.raw_json_token().data(), number);
+    const char* const first = value.raw_json_token().data();
+    const char* const next = parse_plain_decimal(first, number);
     return next != nullptr && (*next == ',' || *next == ']' || is_white_space(*next)) ? number : read_float<T>(value);
   } else if constexpr (is_float(kType)) {
     return read_float<T>(value);

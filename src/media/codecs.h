@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "inferry/error.h"
-#include "inferry/tensor.h"
+#include "media/image.h"
 
 // What decode_image shares with the decoders of each format.
 namespace inferry::media {
@@ -13,11 +13,14 @@ struct StoredPicture {
   int orientation = 1;  // EXIF's code, from 1 to 8.
 };
 
-StoredPicture decode_jpeg(std::string_view bytes);
-StoredPicture decode_png(std::string_view bytes);
+// As Decoding::channels: grey or colour, as the file is.
+inline constexpr int kWithoutAlpha = -1;
+
+StoredPicture decode_jpeg(std::string_view bytes, const Decoding& decoding);
+StoredPicture decode_png(std::string_view bytes, const Decoding& decoding);
 
 // Throws if the picture is over the limits.
-Tensor allocate_picture(int64_t height, int64_t width, int channels);
+Tensor allocate_picture(int64_t height, int64_t width, int channels, ElementType type = ElementType::u8);
 
 Error damaged_picture(std::string_view format, std::string_view reason);
 

@@ -41,15 +41,22 @@ Tensor upright(const StoredPicture& stored) {
   return turned;
 }
 
+StoredPicture decode(std::string_view bytes, const Decoding& decoding) {
+  if (bytes.starts_with("\xFF\xD8\xFF")) return decode_jpeg(bytes, decoding);
+  if (bytes.starts_with("\x89PNG")) return decode_png(bytes, decoding);
+  throw invalid("{}", bytes.empty() ? "the picture is empty" : "this is neither a JPEG nor a PNG picture")
+      .with_remedy("Give the bytes of a JPEG or PNG file.");
+}
+
 }  // namespace
 
-Tensor allocate_picture(int64_t height, int64_t width, int channels) {
+Tensor allocate_picture(int64_t height, int64_t width, int channels, ElementType type) {
   if (std::max(height, width) > kLongestSide || height * width > kMostPixels) {
     throw invalid("the picture is {} by {} pixels, and the limits are {} a side and {} in all", width, height,
                   kLongestSide, kMostPixels)
         .with_remedy("Scale it down first.");
   }
-  return {ElementType::u8, {height, width, channels}};
+  return {type, {height, width, channels}};
 }
 
 Error damaged_picture(std::string_view format, std::string_view reason) {
@@ -79,12 +86,9 @@ int exif_orientation(std::string_view tiff) {
   return 1;
 }
 
-Tensor decode_image(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xD8\xFF")) return upright(decode_jpeg(bytes));
-  if (bytes.starts_with("\x89PNG")) return upright(decode_png(bytes));
-  throw invalid("{}", bytes.empty() ? "the picture is empty" : "this is neither a JPEG nor a PNG picture")
-      .with_remedy("Give the bytes of a JPEG or PNG file.");
-}
+Tensor decode_image(std::string_view bytes) { return upright(decode(bytes, {.channels = kWithoutAlpha})); }
+
+Tensor decode_image(std::string_view bytes, const Decoding& decoding) { return decode(bytes, decoding).pixels; }
 
 Tensor to_grey(const Tensor& picture) {
   if (picture.dim(2) == 1) return picture;

@@ -32,24 +32,31 @@ class JpegDecoder {
   JpegDecoder& operator=(const JpegDecoder&) = delete;
   ~JpegDecoder() { jpeg_destroy_decompress(&info_); }
 
-  StoredPicture decode(std::string_view bytes) {
+  StoredPicture decode(std::string_view bytes, const Decoding& decoding) {
+    if (decoding.channels == 2 || decoding.channels == 4) throw damaged_picture("JPEG", "it has no alpha channel");
     guarded([&] {
       jpeg_create_decompress(&info_);
       info_.progress = &progress_;
       jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
       jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xFFFF);
       jpeg_read_header(&info_, TRUE);
+      info_.scale_denom = info_.scale_num * decoding.reduction;
+      info_.dct_method = decoding.fast_dct ? JDCT_IFAST : JDCT_ISLOW;
+      info_.do_fancy_upsampling = decoding.smooth_chroma ? TRUE : FALSE;
+      jpeg_calc_output_dimensions(&info_);
     });
-    const bool grey = info_.out_color_space == JCS_GRAYSCALE;
     const bool cmyk = info_.out_color_space == JCS_CMYK;
-    if (!grey && !cmyk) info_.out_color_space = JCS_RGB;
-    StoredPicture picture{allocate_picture(info_.image_height, info_.image_width, grey ? 1 : 3), orientation()};
+    const bool grey =
+        !cmyk && (decoding.channels > 0 ? decoding.channels == 1 : info_.out_color_space == JCS_GRAYSCALE);
+    if (!cmyk) info_.out_color_space = grey ? JCS_GRAYSCALE : JCS_RGB;
+    StoredPicture picture{allocate_picture(info_.output_height, info_.output_width, grey ? 1 : 3), orientation()};
     // A file of several scans is held whole, at two bytes a sample.
-    checked_bytes(picture.pixels.size(), jpeg_has_multiple_scans(&info_) == TRUE ? 4 : 1);
+    checked_bytes(int64_t{info_.image_height} * info_.image_width,
+                  jpeg_has_multiple_scans(&info_) == TRUE ? 4 * info_.num_components : 1);
 
     auto* const pixels = picture.pixels.data<uint8_t>();
     const auto row_bytes = static_cast<size_t>(picture.pixels.shape().count(1, 3));
-    std::vector<uint8_t> inks(cmyk ? size_t{4} * info_.image_width : 0);
+    std::vector<uint8_t> inks(cmyk ? size_t{4} * info_.output_width : 0);
     guarded([&] {
       jpeg_start_decompress(&info_);
       while (info_.output_scanline < info_.output_height) {
@@ -59,6 +66,7 @@ class JpegDecoder {
         if (cmyk) rgb_from_inks(inks, row);
       }
     });
+    if (decoding.channels == 1) picture.pixels = to_grey(picture.pixels);
     return picture;
   }
 
@@ -115,6 +123,8 @@ class JpegDecoder {
 
 }  // namespace
 
-StoredPicture decode_jpeg(std::string_view bytes) { return JpegDecoder().decode(bytes); }
+StoredPicture decode_jpeg(std::string_view bytes, const Decoding& decoding) {
+  return JpegDecoder().decode(bytes, decoding);
+}
 
 }  // namespace inferry::media

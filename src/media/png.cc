@@ -1,6 +1,7 @@
 #include <png.h>
 
 #include <array>
+#include <bit>
 #include <csetjmp>
 #include <cstdio>
 #include <new>
@@ -22,7 +23,7 @@ class PngDecoder {
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  StoredPicture decode() {
+  StoredPicture decode(const Decoding& decoding) {
     guarded([&] {
       png_set_read_fn(png_, this, read);
       // Text and colour profiles go unused, and could inflate to many times the size of the file.
@@ -30,17 +31,26 @@ class PngDecoder {
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
     });
-    const bool colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
-    Tensor picture =
-        allocate_picture(png_get_image_height(png_, info_), png_get_image_width(png_, info_), colour ? 3 : 1);
-    auto* const pixels = picture.data<uint8_t>();
-    const int64_t row_bytes = picture.shape().count(1, 3);
+    const int kind = png_get_color_type(png_, info_);
+    const bool colour = (kind & PNG_COLOR_MASK_COLOR) != 0;
+    const bool alpha = (kind & PNG_COLOR_MASK_ALPHA) != 0 ||
+                       (kind == PNG_COLOR_TYPE_PALETTE && png_get_valid(png_, info_, PNG_INFO_tRNS) != 0);
+    const int stored = (colour ? 3 : 1) + (alpha && decoding.channels != kWithoutAlpha ? 1 : 0);
+    const int channels = decoding.channels > 0 ? decoding.channels : stored;
+    Tensor picture = allocate_picture(png_get_image_height(png_, info_), png_get_image_width(png_, info_), channels,
+                                      decoding.deep ? ElementType::u16 : ElementType::u8);
+    auto* const pixels = static_cast<uint8_t*>(picture.raw());
+    const size_t row_bytes = picture.shape().count(1, 3) * size_of(picture.type());
     guarded([&] {
       png_set_expand(png_);
-      png_set_strip_16(png_);
-      png_set_strip_alpha(png_);
+      decoding.deep ? png_set_expand_16(png_) : png_set_strip_16(png_);
+      if (decoding.deep && std::endian::native == std::endian::little) png_set_swap(png_);
+      channels % 2 == 0 ? png_set_add_alpha(png_, 0xFFFF, PNG_FILLER_AFTER) : png_set_strip_alpha(png_);
+      if (colour && channels < 3) png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
+      if (!colour && channels >= 3) png_set_gray_to_rgb(png_);
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
+      if (png_get_rowbytes(png_, info_) != row_bytes) png_error(png_, "its channels cannot be converted");
       for (int pass = 0; pass < passes; ++pass) {
         for (int64_t y = 0; y < picture.dim(0); ++y) png_read_row(png_, pixels + y * row_bytes, nullptr);
       }
@@ -80,6 +90,8 @@ class PngDecoder {
 
 }  // namespace
 
-StoredPicture decode_png(std::string_view bytes) { return PngDecoder(bytes).decode(); }
+StoredPicture decode_png(std::string_view bytes, const Decoding& decoding) {
+  return PngDecoder(bytes).decode(decoding);
+}
 
 }  // namespace inferry::media

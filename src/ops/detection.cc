@@ -24,10 +24,11 @@ struct Box {
   float area() const { return (bottom - top) * (right - left); }
 };
 
-bool overlaps(const Box& a, const Box& b, float limit) {
+// Intersection over union.
+float overlap_of(const Box& a, const Box& b) {
   const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
   const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
-  return height > 0 && width > 0 && height * width / (a.area() + b.area() - height * width) > limit;
+  return height > 0 && width > 0 ? height * width / (a.area() + b.area() - height * width) : 0;
 }
 
 // A region's cell may take this many samples along each side.
@@ -128,12 +129,46 @@ void NonMaxSuppression::evaluate(Eval& io) const {
     for (const int64_t candidate : candidates) {
       if (std::ssize(kept) >= most) break;
       const Box box(io.input(0).data<float>() + (batch * count + candidate) * 4);
-      if (std::ranges::any_of(kept, [&](const Box& other) { return overlaps(box, other, overlap); })) continue;
+      if (std::ranges::any_of(kept, [&](const Box& other) { return overlap_of(box, other) > overlap; })) continue;
       kept.push_back(box);
       rows.insert(rows.end(), {batch, line % scores.dim(1), candidate});
     }
   }
   io.output() = Tensor::of({std::ssize(rows) / 3, 3}, rows);
+}
+
+void SoftSuppression::infer(Infer& in) const {
+  require_rank(in.input(1), 1, "the scores");
+  require_dims(in.input(0), {in.input(1).dims[0], 4}, "the boxes");
+  for (int index = 0; index < 4; ++index) require_element(in.input(index), index == 2 ? i64 : f32, "an input");
+  for (const int index : {2, 3}) require_dims(in.input(index), {}, "a limit");
+  if (!(sigma > 0)) throw invalid("sigma cannot be {}", sigma);
+  const Dim count = Dim::unknown();
+  in.output(i64, {count});
+  in.output(f32, {count});
+}
+
+void SoftSuppression::evaluate(Eval& io) const {
+  const auto box = [&](int64_t index) { return Box(io.input(0).data<float>() + index * 4); };
+  const float least = *io.input(3).data<float>();
+  std::vector<std::pair<float, int64_t>> left;
+  for (const float score : io.input(1).values<float>()) left.emplace_back(score, std::ssize(left));
+  std::vector<int64_t> taken;
+  std::vector<float> scores;
+  while (std::ssize(taken) < *io.input(2).data<int64_t>()) {
+    std::erase_if(left, [&](const auto& entry) { return !(entry.first > least); });
+    if (left.empty()) break;
+    const auto best = std::ranges::max_element(left, {}, [](const auto& entry) { return entry.first; });
+    scores.push_back(best->first);
+    taken.push_back(best->second);
+    left.erase(best);
+    for (auto& [score, index] : left) {
+      const float overlap = overlap_of(box(index), box(taken.back()));
+      score *= std::exp(-0.5F / sigma * overlap * overlap);
+    }
+  }
+  io.output(0) = Tensor::vector(taken);
+  io.output(1) = Tensor::vector(scores);
 }
 
 void RoiAlign::infer(Infer& in) const {

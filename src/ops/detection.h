@@ -16,6 +16,18 @@ struct NonMaxSuppression {
   bool operator==(const NonMaxSuppression&) const = default;
 };
 
+// (boxes [n, 4], scores [n], most, a score to exceed). The best box is taken, and each other score is multiplied by
+// exp(-overlap^2 / (2 * sigma)), over and over. Gives the int64 boxes taken, and the scores that they then had.
+struct SoftSuppression {
+  static constexpr std::string_view name = "SoftSuppression";
+  static constexpr OpTraits traits{.makes_outputs = true};
+  float sigma = 1;
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const SoftSuppression&) const = default;
+};
+
 // (x [batch, height, width, channels], regions [n, 4] as x1, y1, x2, y2, the batch index of each) gives
 // [n, height, width, channels]. Each cell combines a grid of bilinear samples.
 struct RoiAlign {

@@ -59,7 +59,21 @@ Dims sizes_from_sizes(const Resize& op, const Dims& input, const Type& target) {
   return fitted;
 }
 
+float stepped_position(const Resize& op, const Resize::Axis& axis, int64_t cell) {
+  constexpr float kCubicPlaces = 1024;
+  using enum ResizeCoordinates;
+  const int64_t corner = op.coordinates == align_corners && axis.output > 1 ? 1 : 0;
+  const float step = ratio(axis.input - corner, axis.output - corner);
+  const bool centred = op.coordinates == half_pixel || op.coordinates == tf_half_pixel;
+  const float position =
+      (static_cast<float>(cell) + (centred ? 0.5F : 0)) * step - (op.coordinates == half_pixel ? 0.5F : 0);
+  if (op.interpolation == Interpolation::cubic) return std::nearbyint(position * kCubicPlaces) / kCubicPlaces;
+  return op.interpolation == Interpolation::nearest && op.rounding == NearestRounding::half_up ? std::round(position)
+                                                                                               : position;
+}
+
 float source_position(const Resize& op, const Resize::Axis& axis, int64_t cell) {
+  if (op.by_steps) return stepped_position(op, axis, cell);
   const auto i = static_cast<float>(cell);
   const auto input = static_cast<float>(axis.input);
   const auto output = static_cast<float>(axis.output);

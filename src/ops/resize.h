@@ -43,6 +43,8 @@ struct Resize {
   std::vector<float> region;  // For `crop`: a start and an end for each of `axes` in turn, as fractions.
   float outside = 0;
   ResizeAspect aspect = ResizeAspect::stretch;
+  // TensorFlow's arithmetic: positions are multiples of the step input / output, and cubic ones snap to 1/1024.
+  bool by_steps = false;
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;

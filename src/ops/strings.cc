@@ -17,11 +17,26 @@ const Type& string_input(const Infer& in, int index) {
   return in.input(index);
 }
 
+std::vector<std::string_view> pieces_between_bytes(std::string_view text, const StringSplit& op) {
+  std::vector<std::string_view> pieces;
+  if (op.delimiter.empty()) {
+    for (const char& byte : text) pieces.emplace_back(&byte, 1);
+    return pieces;
+  }
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find_first_of(op.delimiter, start), text.size());
+    if (end > start || !op.skip_empty) pieces.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return pieces;
+}
+
 std::vector<std::string_view> pieces_of(std::string_view text, const StringSplit& op) {
+  if (op.on_any_byte) return pieces_between_bytes(text, op);
   constexpr std::string_view kSpace = " \t\n\v\f\r";
   const bool on_space = op.delimiter.empty();
   std::vector<std::string_view> pieces;
-  if (on_space) text = text.substr(0, text.find_last_not_of(kSpace) + 1);
+  if (on_space && op.trims_rest) text = text.substr(0, text.find_last_not_of(kSpace) + 1);
   while (true) {
     if (on_space) text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
     if (on_space && text.empty()) return pieces;
@@ -33,17 +48,17 @@ std::vector<std::string_view> pieces_of(std::string_view text, const StringSplit
   }
 }
 
-std::string with_case(std::string_view text, bool upper) {
+std::string with_case(std::string_view text, bool upper, bool ascii_only) {
   std::string result;
   while (!text.empty()) {
     utf8proc_int32_t character = 0;
     const auto length = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &character);
-    if (length > 0) {
+    if (length > 0 && (length == 1 || !ascii_only)) {
       std::array<uint8_t, 4> bytes{};
       const auto written = utf8proc_encode_char((upper ? utf8proc_toupper : utf8proc_tolower)(character), bytes.data());
       result.append(bytes.begin(), bytes.begin() + written);
     } else {
-      result += text.front();
+      result += text.substr(0, length > 0 ? length : 1);
     }
     text.remove_prefix(length > 0 ? length : 1);
   }
@@ -94,7 +109,7 @@ void ChangeCase::infer(Infer& in) const { in.output(ElementType::string, string_
 
 void ChangeCase::evaluate(Eval& io) const {
   std::ranges::transform(io.input(0).values<std::string>(), io.output().data<std::string>(),
-                         [&](const std::string& text) { return with_case(text, upper); });
+                         [&](const std::string& text) { return with_case(text, upper, ascii_only); });
 }
 
 void RegexMatch::infer(Infer& in) const {

@@ -19,6 +19,9 @@ struct StringSplit {
   static constexpr OpTraits traits{.makes_outputs = true};
   std::string delimiter;  // If empty, runs of white space divide, and no piece is empty.
   int64_t most_splits = INT64_MAX;
+  bool trims_rest = true;    // What is left after the last split on white space loses that at its end.
+  bool on_any_byte = false;  // Each byte of the delimiter divides. If it has none, each byte is a piece.
+  bool skip_empty = false;
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;
@@ -29,6 +32,7 @@ struct StringSplit {
 struct ChangeCase {
   static constexpr std::string_view name = "ChangeCase";
   bool upper = false;
+  bool ascii_only = false;
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;

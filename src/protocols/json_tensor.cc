@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/base64.h"
 #include "base/errors.h"
-#include "protocols/base64.h"
 #include "protocols/plain_decimal.h"
 
 namespace inferry::protocols {

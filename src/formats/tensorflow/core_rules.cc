@@ -1,5 +1,7 @@
 #include "formats/tensorflow/core_rules.h"
 
+#include "formats/tensorflow/tensors.h"
+
 namespace inferry::tensorflow {
 namespace {
 
@@ -58,6 +60,16 @@ bool is_supported(const Library& library, const std::string& op) {
   return find_core_rule(op) != nullptr || all_rules().contains(op) || library.contains(op);
 }
 
+bool has_complex_type(const NodeDef& def) {
+  return std::ranges::count_if(def.attributes, [](const auto& entry) {
+           constexpr size_t kBytesOfOneType = 2;
+           if (entry.second.size() != kBytesOfOneType) return false;
+           const Attribute type = parse_attribute(entry.second);
+           return type.kind == AttributeKind::type && !type.is_list && is_complex(type.integers.front()) &&
+                  element_type(type.integers.front()) == ElementType::u64;
+         }) > 0;
+}
+
 bool writes_resource(std::string_view op) {
   if (op.starts_with("Resource")) return !op.starts_with("ResourceGather");
   if (op.starts_with("Scatter")) return op != "ScatterNd" && op != "ScatterNdNonAliasingAdd";
@@ -78,7 +90,7 @@ Items import_node(Builder& builder, Scope& scope, const NodeDef& def) {
   if (const CoreRule* rule = find_core_rule(def.op)) return rule->import(builder, node);
   if (std::optional<Item> item = follow_noise(builder, node)) return {std::move(*item)};
   if (const auto rule = all_rules().find(def.op); rule != all_rules().end()) {
-    return apply(builder, scope, def, *rule->second);
+    return apply(builder, scope, def, has_complex_type(def) ? rule_for_complex(*rule->second) : *rule->second);
   }
   if (scope.import().library.contains(def.op)) return call_function(builder, node);
   throw unsupported("the op is not supported");

@@ -35,6 +35,9 @@ Items call_function(Builder& b, TfNode& n);
 std::optional<Item> follow_noise(Builder& b, TfNode& n);
 
 bool is_supported(const Library& library, const std::string& op);
+
+// Whether one of the node's single types is complex64. Throws if it is complex128.
+bool has_complex_type(const NodeDef& def);
 // Whether the op, supported or not, changes the variable or table that is its first input.
 bool writes_resource(std::string_view op);
 // The outputs of a node whose inputs have been imported.

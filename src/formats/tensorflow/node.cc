@@ -88,6 +88,10 @@ ElementType TfNode::type(std::string_view name, std::optional<ElementType> fallb
   return fallback && !has(name) ? *fallback : element_type(one(find(name), name, Kind::type).integers.front());
 }
 
+bool TfNode::is_complex(std::string_view name) {
+  return tensorflow::is_complex(one(find(name), name, Kind::type).integers.front());
+}
+
 std::optional<Shape> TfNode::shape(std::string_view name) {
   return has(name) ? parse_shape(one(find(name), name, Kind::shape).bytes.front()) : std::nullopt;
 }

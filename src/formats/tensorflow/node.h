@@ -33,6 +33,8 @@ class TfNode final : public NodeInputs {
   std::string text(std::string_view name, const char* fallback = nullptr);
   // Quantised types are the integers that store them.
   ElementType type(std::string_view name, std::optional<ElementType> fallback = {});
+  // Whether a type is complex64, whose elements are held as uint64.
+  bool is_complex(std::string_view name);
   // A size of -1 is open. Absent if the attribute is, or if even the rank is open.
   std::optional<Shape> shape(std::string_view name);
   Tensor tensor(std::string_view name);

@@ -11,17 +11,15 @@ Value multiply(Builder& b, Value x, Value y, bool transpose_x, bool transpose_y)
 }
 
 Value matrix_product(Builder& b, TfNode& n) {
-  for (const char* hint : {"grad_a", "grad_b", "a_is_sparse", "b_is_sparse"}) n.ignore(hint);
+  for (const char* hint : {"a_is_sparse", "b_is_sparse"}) n.ignore(hint);
   return multiply(b, n.input_of_rank(0, 2, 2), n.input_of_rank(1, 2, 2), n.flag("transpose_a"), n.flag("transpose_b"));
 }
 
 Value batch_product(Builder& b, TfNode& n) {
-  for (const char* hint : {"grad_x", "grad_y"}) n.ignore(hint);
   return multiply(b, n.input_of_rank(0, 2), n.input_of_rank(1, 2), n.flag("adj_x"), n.flag("adj_y"));
 }
 
 Value mixed_batch_product(Builder& b, TfNode& n) {
-  for (const char* hint : {"grad_x", "grad_y"}) n.ignore(hint);
   const ElementType type = n.type("Tout");
   const auto operand = [&](int index) { return widened(b, cast(b, n.input_of_rank(index, 2), type)); };
   return cast(b, multiply(b, operand(0), operand(1), n.flag("adj_x"), n.flag("adj_y")), type);

@@ -60,7 +60,6 @@ struct Filter {
   Window window;
 
   Filter(Builder& b, TfNode& n, const Layout& layout, bool depthwise) {
-    n.ignore("use_cudnn_on_gpu");
     const int rank = layout.input().rank();
     weights = n.input_of_rank(1, rank, rank);
     shape = b.require_shape(weights, "the filter's shape");

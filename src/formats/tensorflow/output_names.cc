@@ -26,6 +26,7 @@ constexpr auto kOutputs = std::to_array<Outputs>({
      "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
     {"GRUBlockCell", "r u c h"},
     {"ListDiff", "out idx"},
+    {"LogMatrixDeterminant", "sign log_abs_determinant"},
     {"LookupTableExport LookupTableExportV2", "keys values"},
     {"MaxPoolWithArgmax", "output argmax"},
     {"Merge RefMerge", "output value_index"},
@@ -35,6 +36,14 @@ constexpr auto kOutputs = std::to_array<Outputs>({
     {"ParseExampleV2 ParseSingleExample",
      "sparse_indices*num_sparse sparse_values*num_sparse sparse_shapes*num_sparse dense_values*Tdense "
      "ragged_values*ragged_value_types ragged_row_splits"},
+    {"ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample",
+     "context_sparse_indices*Ncontext_sparse context_sparse_values*Ncontext_sparse "
+     "context_sparse_shapes*Ncontext_sparse context_dense_values*Tcontext_dense "
+     "context_ragged_values*context_ragged_value_types context_ragged_row_splits*context_ragged_split_types "
+     "feature_list_sparse_indices*Nfeature_list_sparse feature_list_sparse_values*Nfeature_list_sparse "
+     "feature_list_sparse_shapes*Nfeature_list_sparse feature_list_dense_values*Nfeature_list_dense "
+     "feature_list_dense_lengths*Nfeature_list_dense feature_list_ragged_values*feature_list_ragged_value_types "
+     "feature_list_ragged_outer_splits*feature_list_ragged_split_types feature_list_ragged_inner_splits"},
     {"QuantizeV2", "output output_min output_max"},
     {"RaggedCross", "output_values output_row_splits"},
     {"RaggedFillEmptyRows", "output_value_rowids output_values empty_row_indicator reverse_index_map"},

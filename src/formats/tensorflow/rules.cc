@@ -5,13 +5,25 @@ namespace inferry::tensorflow {
 const std::map<std::string_view, const Rule*>& all_rules() {
   static const auto rules = [] {
     std::map<std::string_view, const Rule*> by_type;
-    for (const Rules table : {indexing_rules(), math_rules(), matrix_rules(), movement_rules(), nn_rules(),
-                              reduction_rules(), shape_rules(), slicing_rules(), window_rules()}) {
+    // The rule for real numbers replaces that for complex ones, where an op has both.
+    for (const Rules table :
+         {complex_rules(), audio_rules(),     example_rules(),   image_rules(),   indexing_rules(),
+          math_rules(),    matrix_rules(),    movement_rules(),  nn_rules(),      quantization_rules(),
+          ragged_rules(),  recurrent_rules(), reduction_rules(), segment_rules(), selection_rules(),
+          shape_rules(),   slicing_rules(),   sparse_rules(),    string_rules(),  window_rules()}) {
       for (const Rule& rule : table) by_type[rule.type] = &rule;
     }
     return by_type;
   }();
   return rules;
+}
+
+const Rule& rule_for_complex(const Rule& usual) {
+  const Rules rules = complex_rules();
+  if (const auto found = std::ranges::find(rules, usual.type, &Rule::type); found != rules.end()) return *found;
+  if (usual.halves == Halves::kept) return usual;
+  throw unsupported("the op is not supported on complex numbers")
+      .with_remedy("Export the model with the real and imaginary parts apart there.");
 }
 
 }  // namespace inferry::tensorflow

@@ -76,6 +76,10 @@ class TensorFlowSource final : public Source {
       for (const std::string& name : fetches) {
         const Item item = state_.contains(name) ? import.cells.read(name) : scope.read(require_edge(name));
         outputs.push_back(item.require_value());
+        if (outputs.back().element() == ElementType::u64 && !state_.contains(name) &&
+            has_complex_type(graph_.nodes[require_edge(name).node])) {
+          throw complex_port().about(fmt::format("output '{}'", name));
+        }
       }
     } catch (const NeedsSpecialization&) {
       throw;
@@ -88,6 +92,11 @@ class TensorFlowSource final : public Source {
   }
 
  private:
+  static Error complex_port() {
+    return unsupported("type complex64 is not supported as an input or an output")
+        .with_remedy("Export the model with the real and imaginary parts apart.");
+  }
+
   Edge require_edge(std::string_view name) const {
     if (const std::optional<Edge> edge = graph_.find(name)) return *edge;
     throw not_found("the model has no node named '{}'", name)
@@ -100,6 +109,7 @@ class TensorFlowSource final : public Source {
     if (!node.op.starts_with("Placeholder")) return edge;
     if (edge.index != 0) throw not_found("a placeholder has one output").with_remedy("Leave out the number.");
     for (const int64_t type : node.attribute("dtype").integers) element_type(type);
+    if (has_complex_type(node)) throw complex_port();
     return edge;
   } catch (const Error& error) {
     throw error.about(fmt::format("input '{}'", name));

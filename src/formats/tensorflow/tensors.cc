@@ -1,5 +1,7 @@
 #include "formats/tensorflow/tensors.h"
 
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "base/errors.h"
@@ -11,6 +13,7 @@ namespace {
 
 using enum ElementType;
 
+constexpr int64_t kComplex64 = 8;
 constexpr int64_t kFirstReferenceType = 100;
 
 struct DataType {
@@ -47,7 +50,8 @@ Encoded parse_fields(std::string_view message) {
       case 1: encoded.type = field.integer(); break;
       case 2: encoded.shape = parse_shape(field.bytes()); break;
       case 4: encoded.content = field.bytes(); break;
-      case 5: field.append_to(encoded.floats); break;
+      case 5:
+      case 9: field.append_to(encoded.floats); break;
       case 6: field.append_to(encoded.doubles); break;
       case 8: encoded.strings.push_back(field.bytes()); break;
       case 7:
@@ -58,6 +62,9 @@ Encoded parse_fields(std::string_view message) {
       case 17: field.append_to(encoded.integers); break;
       default: break;
     }
+  }
+  for (size_t at = 0; encoded.type == kComplex64 && at + 1 < encoded.floats.size(); at += 2) {
+    encoded.integers.push_back(std::bit_cast<int64_t>(std::array{encoded.floats[at], encoded.floats[at + 1]}));
   }
   return encoded;
 }
@@ -78,7 +85,13 @@ std::optional<ElementType> find_element_type(int64_t code) {
   return type != nullptr ? type->element : std::nullopt;
 }
 
+bool is_complex(int64_t code) {
+  const DataType* type = find_data_type(code);
+  return type != nullptr && std::string_view(type->name).starts_with("complex");
+}
+
 ElementType element_type(int64_t code) {
+  if (code % kFirstReferenceType == kComplex64) return u64;
   if (const std::optional<ElementType> element = find_element_type(code)) return *element;
   const DataType* type = find_data_type(code);
   throw unsupported("type {} is not supported", type != nullptr ? type->name : std::to_string(code))

@@ -9,8 +9,9 @@ namespace inferry::tensorflow {
 
 // These take a DataType. A reference is the type that it refers to.
 std::optional<ElementType> find_element_type(int64_t code);
-// Throws, naming the type, if inferry has no such type.
+// Throws, naming the type, if inferry has no such type. Inside a graph, a complex64 is the uint64 of the same bytes.
 ElementType element_type(int64_t code);
+bool is_complex(int64_t code);
 
 // A TensorShapeProto. A size of -1 is open. Absent if even the rank is.
 std::optional<Shape> parse_shape(std::string_view message);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
-#include "protocols/base64.h"
 #include "protocols/json_tensor.h"
 
 namespace inferry::protocols::tf_serving {

@@ -3,35 +3,10 @@
 #include "formats/onnx/rules.h"
 #include "ops/arrange.h"
 #include "ops/formulas.h"
-#include "ops/fourier.h"
+#include "ops/spectrum.h"
 
 namespace inferry::onnx {
 namespace {
-
-Value half_spectrum_length(Builder& b, Value length) { return add(b, div(b, length, 2), 1); }
-
-// Pads with zeros, or crops.
-Value with_length(Builder& b, Value x, int axis, Value length) {
-  return pad(b, x, axis, integer(b, 0), sub(b, length, size_of(b, x, axis)), zero(b, x.element()));
-}
-
-// The signal is [..., n, 1 or 2].
-Value transform(Builder& b, Value signal, bool inverse, bool one_sided) {
-  const int axis = signal.rank() - 2;
-  if (signal.dims().back().fixed().value_or(1) > 2) throw invalid("the signal's last axis must have size 1 or 2");
-  const Value spectrum = b.emit(Fourier{inverse}, {with_length(b, signal, axis + 1, integer(b, 2))});
-  return one_sided ? slice(b, spectrum, axis, integer(b, 0), half_spectrum_length(b, size_of(b, signal, axis)))
-                   : spectrum;
-}
-
-// The missing half of a real signal's spectrum is the conjugate of the other, backwards.
-Value real_signal(Builder& b, Value half, Value length) {
-  const int axis = half.rank() - 2;
-  half = with_length(b, half, axis, half_spectrum_length(b, length));
-  const Value mirrored = reverse(b, slice(b, half, axis, integer(b, 1), div(b, add(b, length, 1), 2)), axis);
-  const Value conjugate = mul(b, mirrored, cast(b, integers(b, {1, -1}), half.element()));
-  return slice(b, transform(b, concat(b, {half, conjugate}, axis), true, false), -1, 0, 1);
-}
 
 Value dft(Builder& b, OnnxNode& n) {
   const int rank = n.input_of_rank(0, 2).rank();
@@ -45,7 +20,7 @@ Value dft(Builder& b, OnnxNode& n) {
   Value length = inverse && one_sided ? mul(b, sub(b, size_of(b, x, -2), 1), 2) : size_of(b, x, -2);
   if (n.has_input(1)) length = cast(b, n.scalar_input(1), ElementType::i64);
   const Value y = inverse && one_sided ? real_signal(b, x, length)
-                                       : transform(b, with_length(b, x, rank - 2, length), inverse, one_sided);
+                                       : fourier_transform(b, with_length(b, x, rank - 2, length), inverse, one_sided);
   return move_axis(b, y, -2, axis);
 }
 
@@ -58,7 +33,7 @@ Value stft(Builder& b, OnnxNode& n) {
   const Value count = add(b, div(b, sub(b, size_of(b, signal, 1), length), step), 1);
   Value frames = gather(b, signal, add(b, mul(b, positions(b, count, 0, 2), step), positions(b, length)), 1);
   if (window) frames = mul(b, frames, unsqueeze(b, require_size(b, window, 0, length), {1}));
-  return transform(b, frames, false, n.flag("onesided", true));
+  return fourier_transform(b, frames, false, n.flag("onesided", true));
 }
 
 // The sum of coefficient k times cos(2 pi k i / period).

@@ -1,11 +1,11 @@
-#include "protocols/base64.h"
+#include "base/base64.h"
 
 #include <array>
 #include <cstdint>
 
 #include "base/errors.h"
 
-namespace inferry::protocols {
+namespace inferry {
 namespace {
 
 constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -55,4 +55,4 @@ std::string decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace inferry::protocols
+}  // namespace inferry

@@ -48,17 +48,6 @@ std::span<uint64_t> sort_keys(Eval& io, const Tensor& x) {
   return keys;
 }
 
-template <class Key, class KeyAt>
-void look_up(Eval& io, const KeyAt& key_at) {
-  const int64_t count = io.input(1).size();
-  std::unordered_map<Key, int64_t> positions;
-  for (int64_t position = 0; position < count; ++position) positions[key_at(1, position)] = position;
-  for (int64_t item = 0; int64_t& out : io.output().values<int64_t>()) {
-    const auto found = positions.find(key_at(0, item++));
-    out = found == positions.end() ? count : found->second;
-  }
-}
-
 }  // namespace
 
 void ArgExtreme::infer(Infer& in) const {
@@ -199,13 +188,47 @@ void Lookup::infer(Infer& in) const {
   in.output(i64, in.input(0).dims);
 }
 
-void Lookup::evaluate(Eval& io) const {
-  if (io.input(0).type() == string) {
-    return look_up<std::string_view>(
-        io, [&](int input, int64_t at) -> std::string_view { return io.input(input).data<std::string>()[at]; });
+struct Lookup::Index {
+  explicit Index(Tensor tensor) : keys(std::move(tensor)) {
+    visit_type(keys.type(), [&]<class T>() {
+      for (int64_t position = 0; const T& key : keys.values<T>()) {
+        if constexpr (std::is_same_v<T, std::string>) {
+          texts[key] = position++;
+        } else {
+          numbers[key_of(key)] = position++;
+        }
+      }
+    });
   }
-  const std::array keys{sort_keys(io, io.input(0)), sort_keys(io, io.input(1))};
-  look_up<uint64_t>(io, [&](int input, int64_t at) { return keys[input][at]; });
+
+  void find(const Tensor& x, int64_t* positions) const {
+    const auto position_in = [&](const auto& map, const auto& key) {
+      const auto found = map.find(key);
+      return found == map.end() ? keys.size() : found->second;
+    };
+    visit_type(x.type(), [&]<class T>() {
+      for (const T& key : x.values<T>()) {
+        if constexpr (std::is_same_v<T, std::string>) {
+          *positions++ = position_in(texts, key);
+        } else {
+          *positions++ = position_in(numbers, key_of(key));
+        }
+      }
+    });
+  }
+
+  Tensor keys;  // Keeps the texts alive.
+  std::unordered_map<std::string_view, int64_t> texts;
+  std::unordered_map<uint64_t, int64_t> numbers;
+};
+
+void Lookup::evaluate(Eval& io) const {
+  (index ? index : std::make_shared<const Index>(io.input(1)))->find(io.input(0), io.output().data<int64_t>());
+}
+
+Value look_up(Builder& b, Value x, Value keys) {
+  const Tensor* known = b.local(keys).constant();
+  return b.emit(Lookup{known != nullptr ? std::make_shared<const Lookup::Index>(*known) : nullptr}, {x, keys});
 }
 
 }  // namespace inferry

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/op.h"
+#include "graph/builder.h"
 
 namespace inferry {
 
@@ -54,10 +54,14 @@ struct Unique {
 // (x, keys [n]) of one type: the position of each element among the keys (the last, if it repeats), or n.
 struct Lookup {
   static constexpr std::string_view name = "Lookup";
+  struct Index;
+  std::shared_ptr<const Index> index;  // Of constant keys, so that a run does not read them all: see look_up().
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;
   bool operator==(const Lookup&) const = default;
 };
+
+Value look_up(Builder& b, Value x, Value keys);
 
 }  // namespace inferry

@@ -25,6 +25,12 @@ bool is_true(const Tensor& flag) { return *flag.data<bool>(); }
 class WrittenCells {
  public:
   explicit WrittenCells(Cells& cells) : cells_(cells), before_(cells.written()) {}
+  WrittenCells(const WrittenCells&) = delete;
+  WrittenCells& operator=(const WrittenCells&) = delete;
+  // An error must not leave the values of a body that is gone in the cells.
+  ~WrittenCells() {
+    if (std::uncaught_exceptions() > 0) cells_.roll_back(std::move(before_));
+  }
 
   size_t size() const { return names_.size(); }
   void roll_back() { cells_.roll_back(before_); }
@@ -163,7 +169,10 @@ class LoopImporter {
       } catch (const Retry&) {
         continue;
       } catch (const Error&) {
-        return results(Items(carried_.size(), current_failure()));
+        // It may not be known yet what a turn changes.
+        const Item failure = current_failure();
+        std::ranges::replace_if(outside_, [](const Item& item) { return item.as<Resource>() == nullptr; }, failure);
+        return cells_.taken_from(outside_);
       }
     }
   }
@@ -180,19 +189,17 @@ class LoopImporter {
     const Values last = build_loop(builder_, integer(builder_, INT64_MAX), going, state,
                                    [&](Builder& body, Value /*turn*/, const Values& now) { return turn(body, now); });
     first_condition.require_value();
-    return results({last.begin(), last.end()});
+    return cells_.taken_from(with_carried(last));
   }
 
-  Items with_carried(const Items& carried) const {
+  Items with_carried(const Values& carried) const {
     Items items = outside_;
     for (size_t i = 0; const size_t position : carried_) items[position] = carried[i++];
     return items;
   }
 
-  Items results(const Items& carried) { return cells_.taken_from(with_carried(carried)); }
-
   Values turn(Builder& body, const Values& now) {
-    const Items state = turn_(body, cells_.taken_from(with_carried({now.begin(), now.end()})));
+    const Items state = turn_(body, cells_.taken_from(with_carried(now)));
     if (state.size() != first_.size()) throw invalid("its body gives {} values for {}", state.size(), first_.size());
     const Item going = condition_(body, state);
     if (cells_.discover()) throw Retry();

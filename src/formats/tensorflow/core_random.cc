@@ -34,7 +34,21 @@ double known_scalar(TfNode& n, int index) {
   return values.size() == 1 ? values.front() : NAN;
 }
 
-}  // namespace
+bool broadcasts_to(Value mask, Value x) {
+  const auto fits = [](const Dim& size, const Dim& target) { return size == 1 || size == target; };
+  return mask.rank() <= x.rank() && std::equal(mask.dims().rbegin(), mask.dims().rend(), x.dims().rbegin(), fits);
+}
+
+std::optional<Item> follow_mask(Builder& b, TfNode& n) {
+  const std::string_view op = n.op();
+  if (op != "Cast" && op != "Mul" && op != "SelectV2") return std::nullopt;
+  const int side = op == "Mul" && item_input(n, 1).as<KeepsAll>() != nullptr ? 1 : 0;
+  if (item_input(n, side).as<KeepsAll>() == nullptr) return std::nullopt;
+  if (op == "Cast") return Item(KeepsAll{}, cast(b, n.input(0), n.type("DstT")));
+  const Value x = n.input(1 - side);
+  const bool keeps_shape = broadcasts_to(n.input(side), x) && (op == "Mul" || broadcasts_to(n.input(2), x));
+  return keeps_shape ? std::optional<Item>(x) : std::nullopt;
+}
 
 // A dropout scales and shifts uniform numbers, and makes its mask with floor(keep + u) or u >= rate.
 std::optional<Item> follow_noise(Builder& b, TfNode& n) {
@@ -46,17 +60,22 @@ std::optional<Item> follow_noise(Builder& b, TfNode& n) {
   if (input.as<Noise>() == nullptr) return std::nullopt;
   Noise noise = *input.as<Noise>();
 
-  if (op == "Floor") {
-    const double whole = std::floor(noise.low);
-    return noise.high <= whole + 1 ? Item(filled(b, noise.element, whole, noise.sizes)) : Item(noise.failure);
-  }
+  const auto mask = [&](bool keeps_all, ElementType type) {
+    return keeps_all ? Item(KeepsAll{}, filled(b, type, 1, noise.sizes)) : Item(noise.failure);
+  };
+  if (op == "Floor") return mask(noise.low >= 1 && noise.high <= 2, noise.element);
   const double other = known_scalar(n, 1 - side);
-  if (op == "GreaterEqual") {
-    return noise.low >= other ? Item(filled(b, ElementType::boolean, 1, noise.sizes)) : Item(noise.failure);
-  }
+  if (op == "GreaterEqual") return mask(noise.low >= other, ElementType::boolean);
   if (!std::isfinite(other) || (!adds && other <= 0)) return Item(noise.failure);
   for (double* bound : {&noise.low, &noise.high}) *bound = adds ? *bound + other : *bound * other;
   return Item(noise);
+}
+
+}  // namespace
+
+std::optional<Item> follow_dropout(Builder& b, TfNode& n) {
+  const std::optional<Item> item = follow_noise(b, n);
+  return item ? item : follow_mask(b, n);
 }
 
 CoreRules random_rules() { return kRules; }

@@ -8,8 +8,8 @@ namespace {
 const CoreRule* find_core_rule(std::string_view op) {
   static const auto rules = [] {
     std::unordered_map<std::string_view, const CoreRule*> by_type;
-    for (const CoreRules table :
-         {function_rules(), list_rules(), random_rules(), table_rules(), value_rules(), variable_rules()}) {
+    for (const CoreRules table : {check_rules(), function_rules(), list_rules(), random_rules(), table_rules(),
+                                  value_rules(), variable_rules()}) {
       for (const CoreRule& rule : table) by_type[rule.type] = &rule;
     }
     return by_type;
@@ -88,7 +88,7 @@ bool writes_resource(std::string_view op) {
 Items import_node(Builder& builder, Scope& scope, const NodeDef& def) {
   TfNode node(builder, scope, def, Halves::kept);
   if (const CoreRule* rule = find_core_rule(def.op)) return rule->import(builder, node);
-  if (std::optional<Item> item = follow_noise(builder, node)) return {std::move(*item)};
+  if (std::optional<Item> item = follow_dropout(builder, node)) return {std::move(*item)};
   if (const auto rule = all_rules().find(def.op); rule != all_rules().end()) {
     return apply(builder, scope, def, has_complex_type(def) ? rule_for_complex(*rule->second) : *rule->second);
   }

@@ -15,6 +15,7 @@ struct CoreRule {
 using CoreRules = std::span<const CoreRule>;
 
 // One table for each core_*.cc file.
+CoreRules check_rules();
 CoreRules function_rules();
 CoreRules list_rules();
 CoreRules random_rules();
@@ -31,8 +32,13 @@ std::string resource_name(TfNode& n, std::string_view kind);
 
 // Imports a node whose op is the name of a function.
 Items call_function(Builder& b, TfNode& n);
-// The result of an op on Noise, if it is one of the steps of a dropout.
-std::optional<Item> follow_noise(Builder& b, TfNode& n);
+// The result of an op that makes or applies the mask of a dropout, if it is one.
+std::optional<Item> follow_dropout(Builder& b, TfNode& n);
+
+// Whether the cell records that an Assert has failed, and is not the model's own.
+bool is_assertion(std::string_view cell);
+// `x`, or an error at run time if an Assert that was imported does not hold.
+Value after_assertions(Builder& b, const Cells& cells, Value x);
 
 bool is_supported(const Library& library, const std::string& op);
 

@@ -42,7 +42,7 @@ Table only_rows(Builder& b, const Table& table, Value keep) {
 
 // Of the rows that share a key, the last stays.
 Table without_repeats(Builder& b, const Table& table) {
-  const Value last = b.emit(Lookup{}, {table.keys, table.keys});
+  const Value last = look_up(b, table.keys, table.keys);
   return only_rows(b, table, binary(b, BinaryKind::equal, last, positions(b, size_of(b, table.keys, 0))));
 }
 
@@ -70,13 +70,13 @@ Items insert(Builder& b, TfNode& n) {
 Items remove(Builder& b, TfNode& n) {
   const Table table = table_input(n);
   const Value removed = merge_axes(b, n.input(1), 0, n.input(1).rank());
-  const Value found = b.emit(Lookup{}, {table.keys, removed});
+  const Value found = look_up(b, table.keys, removed);
   return store(n, only_rows(b, table, binary(b, BinaryKind::equal, found, size_of(b, removed, 0))));
 }
 
 Items find(Builder& b, TfNode& n) {
   const auto [keys, values] = table_input(n);
-  const Value rows = b.emit(Lookup{}, {n.input(1), keys});
+  const Value rows = look_up(b, n.input(1), keys);
   const Value fallback = n.input(2);
   // A key that is not there finds one more row. The fallback may also have a value for each key.
   const bool is_one_row = fallback.rank() < values.rank();

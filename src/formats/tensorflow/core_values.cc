@@ -40,11 +40,8 @@ Items lone_merge(Builder& /*b*/, TfNode& n) {
 }
 
 constexpr auto kRules = std::to_array<CoreRule>({
-    {"Assert", nothing},
-    {"CheckNumerics", pass_first},
     {"Const", constant},
     {"ControlTrigger", nothing},
-    {"EnsureShape", pass_first},
     {"Enter", pass_first},
     {"Exit", nothing},
     {"Identity", identity},

@@ -89,6 +89,7 @@ StoredCells initialize(const MetaGraph& meta, const std::filesystem::path& prefi
 
   StoredCells stored;
   for (const auto& [name, item] : import.cells.written()) {
+    if (is_assertion(name)) continue;
     try {
       stored[name] = computed(item.require_value());
     } catch (const Error& error) {
@@ -123,7 +124,8 @@ TensorMap written_cells(const MetaGraph& meta, const StoredCells& stored) {
     for (const Port& output : signature.outputs) outputs.push_back(require_edge(graph, output.tensor));
     Scope(import, needs).evaluate(builder, outputs);
     for (const auto& [name, item] : import.cells.written()) {
-      if (const Value first = import.cells.first(name).value()) cells[name] = *first.constant();
+      const Value first = import.cells.first(name).value();
+      if (first && !is_assertion(name)) cells[name] = *first.constant();
     }
   }
   return cells;

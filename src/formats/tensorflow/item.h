@@ -35,16 +35,20 @@ struct Noise {
   double high = 1;
 };
 
+// Marks the mask of a dropout that drops nothing.
+struct KeepsAll {};
+
 // What travels along an edge while a graph is imported: a tensor, a list, or something that has no place in the IR.
 class Item {
  public:
-  using Special = std::variant<Failure, Resource, ArrayHandle, Noise>;
+  using Special = std::variant<Failure, Resource, ArrayHandle, Noise, KeepsAll>;
 
   Item() = default;
   Item(Value value) : value_(value) {}
-  explicit Item(Special special) : special_(std::make_shared<const Special>(std::move(special))) {}
+  explicit Item(Special special, Value value = {})
+      : value_(value), special_(std::make_shared<const Special>(std::move(special))) {}
 
-  // Empty for a Special.
+  // Empty for a Special other than KeepsAll.
   Value value() const { return value_; }
   template <class T>
   const T* as() const {

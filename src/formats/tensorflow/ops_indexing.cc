@@ -77,7 +77,7 @@ Values unique(Builder& b, TfNode& n) {
 
 Values list_difference(Builder& b, TfNode& n) {
   const Value x = n.input_of_rank(0, 1, 1);
-  const Value absent = equal(b, b.emit(Lookup{}, {x, n.input(1)}), size_of(b, n.input(1), 0));
+  const Value absent = equal(b, look_up(b, x, n.input(1)), size_of(b, n.input(1), 0));
   const Value kept = squeeze(b, b.emit(NonZero{}, {absent}), {0});
   return {gather(b, x, kept, 0), cast(b, kept, n.type("out_idx", ElementType::i32))};
 }

@@ -9,6 +9,8 @@ namespace inferry::tensorflow {
 namespace {
 
 constexpr int kMaxNesting = 128;
+// Making room for this many nodes costs about as much as importing one.
+constexpr int64_t kSlotsPerNode = 32;
 
 // The Error that is being handled, with the node's name and some remedy.
 Item failure_in(const NodeDef& node) try { throw; } catch (const NeedsSpecialization&) {
@@ -57,7 +59,9 @@ Scope::Scope(Import& import, Needs needs)
       needs_(std::move(needs)),
       nodes_(needs_.graph().nodes),
       regions_(needs_),
-      outputs_(nodes_.size()) {}
+      outputs_(nodes_.size()) {
+  import_.budget -= std::ssize(nodes_) / kSlotsPerNode;
+}
 
 std::vector<CallNeeds> Scope::calls_of(const NodeDef& node) const {
   return tensorflow::calls_of(import_.library, needs_, static_cast<int>(&node - nodes_.data()));

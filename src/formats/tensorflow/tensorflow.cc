@@ -88,6 +88,7 @@ class TensorFlowSource final : public Source {
       throw;
     }
     refuse_other_writes(import.cells);
+    if (!outputs.empty()) outputs.front() = after_assertions(builder, import.cells, outputs.front());
     return outputs;
   }
 
@@ -181,17 +182,19 @@ fs::path checkpoint_of(const fs::path& meta_file, fs::path weights) {
 }  // namespace
 
 bool starts_like_model(std::string_view head) {
-  // An ONNX model of IR version 1 starts in the same way, but goes on with its producer's name.
-  if (head.starts_with(kSavedModelStart))
-    head.remove_prefix(kSavedModelStart.size());
-  else if (head.starts_with('\x0a'))
-    head.remove_prefix(1);
-  else
-    return false;
-  // The first message's length, and the tag of a string or a message within it.
-  size_t at = 0;
-  while (at < head.size() && static_cast<unsigned char>(head[at]) >= 0x80) ++at;
-  return at + 1 >= head.size() || std::string_view("\x0a\x12\x22\x2a").find(head[at + 1]) != std::string_view::npos;
+  const auto after_length = [&](size_t at) {
+    while (at < head.size() && static_cast<unsigned char>(head[at]) >= 0x80) ++at;
+    return at + 1;
+  };
+  // ONNX's IR version 1 starts as a SavedModel does, but with its producer's short name where that has a graph.
+  if (head.starts_with(kSavedModelStart)) {
+    const size_t content = after_length(kSavedModelStart.size());
+    return content > kSavedModelStart.size() + 1 || content >= head.size() || head[content] == '\x0a';
+  }
+  // A node, or what a meta graph says of itself, and the tag of a string or a message within it.
+  constexpr std::string_view kTags = "\x0a\x12\x1a\x22\x2a";
+  const size_t content = after_length(1);
+  return head.starts_with('\x0a') && (content >= head.size() || kTags.find(head[content]) != std::string_view::npos);
 }
 
 std::shared_ptr<const Source> read(std::string_view bytes, const fs::path& file, const ReadOptions& options) {

@@ -19,7 +19,7 @@ Value string_normalizer(Builder& b, OnnxNode& n) {
   const Value stop_words = b.constant(Tensor::vector(n.texts("stopwords")));
   const bool is_case_sensitive = n.flag("is_case_sensitive");
   const auto comparable = [&](Value text) { return is_case_sensitive ? text : b.emit(ChangeCase{}, {text}); };
-  const Value found = b.emit(Lookup{}, {comparable(words), comparable(stop_words)});
+  const Value found = look_up(b, comparable(words), comparable(stop_words));
   words = compress(b, words, binary(b, BinaryKind::equal, found, size_of(b, stop_words, 0)), 0);
 
   const auto upper =
@@ -49,7 +49,7 @@ Value label_encoder(Builder& b, OnnxNode& n) {
   if (values.element() == ElementType::string) fallback = text;
   if (n.has("default_tensor")) fallback = n.tensor("default_tensor");
   const Value table = concat(b, {values, cast(b, b.constant(fallback.reshaped({1})), values.element())}, 0);
-  return gather(b, table, b.emit(Lookup{}, {n.input(0), keys}), 0);
+  return gather(b, table, look_up(b, n.input(0), keys), 0);
 }
 
 constexpr auto kRules = std::to_array<Rule>({

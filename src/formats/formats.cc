@@ -109,7 +109,7 @@ fs::path model_file_at(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return model_in(path);
   const bool is_index = path.extension() == ".index";
-  const fs::path meta = (is_index ? fs::path(path).replace_extension() : path).string() + ".meta";
+  fs::path meta = (is_index ? fs::path(path).replace_extension() : path).string() + ".meta";
   if ((is_index || !fs::exists(path, ignored)) && fs::exists(meta, ignored)) return meta;
   if (!is_index) return path;
   throw invalid("this is the index of a checkpoint, which has weights but no graph")

@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "ops/indexing.h"
+#include "ops/rules.h"
 #include "ops/search.h"
 #include "ops/shape.h"
 
@@ -57,6 +58,7 @@ Value split_axis(Builder& b, Value x, int axis, const Values& sizes) {
 }
 
 Value split_axis(Builder& b, Value x, int axis, int64_t count) {
+  require_axis(axis, x.rank());
   if (count < 1 || x.dim(axis).fixed().value_or(0) % count != 0) {
     throw invalid("axis {} of shape {} does not divide into {} parts", axis, to_string(x.dims()), count);
   }
@@ -64,6 +66,7 @@ Value split_axis(Builder& b, Value x, int axis, int64_t count) {
 }
 
 Value require_size(Builder& b, Value x, int axis, Value size) {
+  require_axis(axis, x.rank());
   const std::optional<Dim> wanted = tracked(size);
   if (wanted && differs(*wanted, x.dim(axis))) {
     throw invalid("axis {} of shape {} must have size {}", axis, to_string(x.dims()), to_string(*wanted));

@@ -210,3 +210,28 @@ def test_a_long_chain_needs_no_deep_stack():
 def test_a_malformed_graph_is_refused(nodes, message):
     with pytest.raises(Refused, match=message):
         run(model(nodes, {"x": X}), {"x": X})
+
+
+def test_subgraphs_nested_without_end_are_refused():
+    """The protobuf package will not build such a message, so it is wrapped up field by field."""
+
+    def field(number, content):
+        size = len(content)
+        return bytes([number << 3 | 2, size & 127 | 128, size >> 7 & 127 | 128, size >> 14]) + content
+
+    nested = b""
+    for _ in range(5000):
+        nested = field(1, field(5, field(6, nested)))
+    with pytest.raises(Refused, match="nested more than"):
+        run(b"\x08\x0a" + field(7, nested), {})
+
+
+def test_loops_in_loops_do_not_take_exponential_time():
+    grow = [node("Concat", "v0,v0", "out0", axis=0)]
+    for level in range(25):
+        body = graph(grow, {**TURN_AND_CONDITION, f"v{level}": X}, f"going,out{level}")
+        cut = node("Slice", f"v{level + 1},zero,one", f"first{level}")
+        grow = [cut, node("Loop", f"one,,first{level}", f"out{level + 1}", body=body)]
+    nested = model(grow, {"v25": X}, "out25", {"zero": ints(0), "one": ints(1)}, open_sizes=False)
+    with pytest.raises(Refused, match="too many nodes"):
+        run(nested, {"v25": X})

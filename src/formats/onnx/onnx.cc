@@ -68,6 +68,7 @@ class OnnxSource final : public Source {
 
   std::vector<UnsupportedOp> unsupported_ops() const override {
     std::vector<const NodeProto*> nodes;
+    nodes.reserve(model_.graph.nodes.size());
     for (const NodeProto& node : model_.graph.nodes) nodes.push_back(&node);
     return unsupported_among(std::move(nodes));
   }

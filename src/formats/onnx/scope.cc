@@ -1,5 +1,6 @@
 #include "formats/onnx/scope.h"
 
+#include <ranges>
 #include <unordered_set>
 
 #include "base/errors.h"
@@ -31,10 +32,10 @@ std::vector<const NodeProto*> Scope::nodes_for(const std::vector<std::string_vie
   std::unordered_set<std::string_view> needed(names.begin(), names.end());
   const auto is_missing = [&](const std::string& name) { return needed.contains(name) && !values_.contains(name); };
   std::vector<const NodeProto*> nodes;
-  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_missing)) continue;
-    nodes.push_back(&*node);
-    needed.insert(node->reads.begin(), node->reads.end());
+  for (const NodeProto& node : std::views::reverse(graph_.nodes)) {
+    if (std::ranges::none_of(node.outputs, is_missing)) continue;
+    nodes.push_back(&node);
+    needed.insert(node.reads.begin(), node.reads.end());
   }
   std::ranges::reverse(nodes);
   return nodes;
@@ -124,6 +125,7 @@ Values Scope::import_outputs() {
   }
   const Origin caller = builder_.origin();
   std::vector<std::string_view> names;
+  names.reserve(graph_.outputs.size());
   for (const ValueInfo& output : graph_.outputs) names.emplace_back(output.port.name);
   import(nodes_for(names));
   builder_.set_origin(caller);

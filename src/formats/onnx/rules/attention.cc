@@ -165,8 +165,13 @@ Values linear_attention(Builder& b, OnnxNode& n) {
         return next;
       });
   const ElementType state_type = n.input(n.has_input(3) ? 3 : 0).element();
-  Values outputs{cast(b, move_axis(b, results[1], 0, 1), n.input(0).element()), cast(b, results[0], state_type)};
-  if (keeps_states) outputs.push_back(cast(b, move_axis(b, results[2], 0, 1), state_type));
+  // With no steps, the loop cannot tell the other sizes.
+  const auto batch_first = [&](Value steps, Value sizes) {
+    return move_axis(b, reshape(b, steps, join_sizes(b, {size_of(b, values, 2), size_of(b, values, 0), sizes})), 0, 1);
+  };
+  const Value y = batch_first(results[1], mul(b, size_of(b, queries, 1), size_of(b, values, 3)));
+  Values outputs{cast(b, y, n.input(0).element()), cast(b, results[0], state_type)};
+  if (keeps_states) outputs.push_back(cast(b, batch_first(results[2], sizes_of(b, first, 1, 4)), state_type));
   return outputs;
 }
 

@@ -113,16 +113,16 @@ Values causal_conv(Builder& b, OnnxNode& n) {
   const Value x = n.input_of_rank(0, 3, 3);
   const Value weights = n.input_of_rank(1, 3, 3);
   const Shape shape = b.require_shape(weights, "the weights' shape");
-  const WindowAxis axis{.size = shape[2], .dilation = n.count("dilation", 1)};
+  // One cell too many, which is cut off again, lets the window fit an input of no steps.
+  const WindowAxis axis{.size = shape[2], .dilation = n.count("dilation", 1), .after = 1};
   const Value history = integer(b, (Dim(axis.size - 1) * axis.dilation).value());
   const Value padded = n.optional_input(3) ? concat(b, {require_size(b, n.input_of_rank(3, 3, 3), 2, history), x}, 2)
                                            : pad(b, x, 2, history, integer(b, 0), zero(b, x.element()));
   const Value state = slice(b, padded, 2, size_of(b, x, 2), integer(b, INT64_MAX));
   const Value bias = n.has_input(2) ? n.input(2) : filled(b, x.element(), 0, integers(b, {shape[0]}));
   const bool activated = n.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
-  if (x.dim(2) == 0) return {x, state};
-  const Value y =
-      to_channels_first(b, b.emit(Conv{{.axes = {axis}}, shape[0]}, {to_channels_last(b, padded), weights, bias}));
+  const Value longer = b.emit(Conv{{.axes = {axis}}, shape[0]}, {to_channels_last(b, padded), weights, bias});
+  const Value y = to_channels_first(b, slice(b, longer, 1, 0, -1));
   return {activated ? swish(b, y, 1) : y, state};
 }
 

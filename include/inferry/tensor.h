@@ -75,6 +75,8 @@ class INFERRY_API Tensor {
   Tensor reshaped(const Shape& shape) const;
   // This tensor if it keeps its elements alive, otherwise a clone.
   Tensor owned() const { return owner_ ? *this : clone(); }
+  // What keeps the elements alive; null if they are only borrowed.
+  const std::shared_ptr<void>& owner() const { return owner_; }
   // Whether no other tensor shares the elements.
   bool is_sole_owner() const { return owner_.use_count() == 1; }
 

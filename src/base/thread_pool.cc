@@ -24,12 +24,14 @@ template <class Done>
 bool spin_until(Done done) {
   const auto limit = std::chrono::steady_clock::now() + kSpinTime;
   do {
-    for (int i = 0; i < 32; ++i) {
+    for (int i = 0; i < 128; ++i) {
       if (done()) return true;
 #if defined(__SSE__)
       _mm_pause();
 #endif
     }
+    // The thread that is waited for may be queued on this very core.
+    std::this_thread::yield();
   } while (std::chrono::steady_clock::now() < limit);
   return false;
 }
@@ -46,7 +48,6 @@ std::atomic<ThreadPool*> current_pool{nullptr};
 struct ThreadPool::Job {
   FunctionRef<void(int64_t, int)> task;
   std::span<Stretch> stretches;
-  std::atomic<int> joined{1};
   std::atomic<int> outstanding{0};  // Offers made, and neither withdrawn nor worked to the end.
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
@@ -66,15 +67,18 @@ struct ThreadPool::Job {
 };
 
 struct alignas(kAlignment) ThreadPool::Worker {
-  // Null while idle, then the Job offered, then the Worker itself once it has accepted.
+  // Null while idle, the Job while one is on offer, and the Worker itself while it is being recruited or is at work.
   std::atomic<void*> state{nullptr};
+  int member = 0;  // Its number in the job.
   std::atomic<bool> asleep{false};
   std::mutex mutex;
   std::condition_variable wake;
 
-  bool offer(Job& job) {
+  bool offer(Job& job, int number) {
     void* idle = nullptr;
-    if (!state.compare_exchange_strong(idle, &job)) return false;
+    if (!state.compare_exchange_strong(idle, this)) return false;
+    member = number;
+    state = &job;
     if (asleep) {
       const std::scoped_lock lock(mutex);
       wake.notify_one();
@@ -99,9 +103,9 @@ struct alignas(kAlignment) ThreadPool::Worker {
         asleep = false;
       }
       void* offered = state.load();
-      if (offered == nullptr || !state.compare_exchange_strong(offered, this)) continue;
+      if (offered == nullptr || offered == this || !state.compare_exchange_strong(offered, this)) continue;
       Job& job = *static_cast<Job*>(offered);
-      job.work(job.joined++);
+      job.work(member);
       state = nullptr;
       --job.outstanding;
     }
@@ -142,12 +146,13 @@ void ThreadPool::run(int64_t count, int threads, FunctionRef<void(int64_t, int)>
   Job job{task, std::span(stretches).first(team)};
   int recruits = 0;
   size_t asked = 0;
-  while (asked < workers_.size() && recruits < team - 1) recruits += workers_[asked++]->offer(job) ? 1 : 0;
+  while (asked < workers_.size() && recruits < team - 1)
+    recruits += workers_[asked++]->offer(job, recruits + 1) ? 1 : 0;
   job.outstanding += recruits;
   job.work(0);
 
   for (size_t i = 0; i < asked; ++i) job.outstanding -= workers_[i]->withdraw(job) ? 1 : 0;
-  while (!spin_until([&] { return job.outstanding == 0; })) std::this_thread::yield();
+  while (job.outstanding != 0) spin_until([&] { return job.outstanding == 0; });
   if (job.failure) std::rethrow_exception(job.failure);
 }
 

@@ -14,7 +14,7 @@ class HeapEval final : public Eval {
   using Eval::Eval;
 
  private:
-  void* scratch_bytes(int64_t count, size_t element_size) override {
+  void* scratch_bytes(int64_t count, size_t element_size, int /*worker*/) override {
     return blocks_.emplace_back(allocate(checked_bytes(count, element_size))).get();
   }
 

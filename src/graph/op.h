@@ -53,9 +53,10 @@ class Eval {
   Tensor& output(int index = 0) const { return slots_[outputs_[index]]; }
 
   // Aligned working memory, valid until the evaluation returns. Not for use inside parallel_for.
+  // Each worker has its own from step to step, which therefore stays in its core's cache.
   template <class T>
-  T* scratch(int64_t count) {
-    return static_cast<T*>(scratch_bytes(count, sizeof(T)));
+  T* scratch(int64_t count, int worker = 0) {
+    return static_cast<T*>(scratch_bytes(count, sizeof(T), worker));
   }
 
   // Calls task(index, worker) for each index below `count`. Calls that overlap have different workers, below threads().
@@ -66,7 +67,7 @@ class Eval {
   virtual void call(int body, std::span<Tensor> inputs, std::span<Tensor> outputs);
 
  protected:
-  virtual void* scratch_bytes(int64_t count, size_t element_size) = 0;
+  virtual void* scratch_bytes(int64_t count, size_t element_size, int worker) = 0;
 
  private:
   Tensor* slots_;

@@ -61,8 +61,8 @@ class Executor::StepEval final : public Eval {
   }
 
  private:
-  void* scratch_bytes(int64_t count, size_t element_size) override {
-    return frame_.scratch.take(checked_bytes(count, element_size));
+  void* scratch_bytes(int64_t count, size_t element_size, int worker) override {
+    return frame_.scratch[worker].take(checked_bytes(count, element_size));
   }
 
   const Executor& executor_;
@@ -72,7 +72,8 @@ class Executor::StepEval final : public Eval {
 };
 
 size_t Frame::bytes() const {
-  size_t total = sizeof(Frame) + slots.capacity() * sizeof(Tensor) + arena.capacity() + scratch.capacity();
+  size_t total = sizeof(Frame) + slots.capacity() * sizeof(Tensor) + arena.capacity();
+  for (const Scratch& part : scratch) total += part.capacity();
   for (const Frame& body : bodies) total += body.bytes();
   return total;
 }
@@ -135,7 +136,7 @@ void Executor::run_step(const Plan::Step& step, Frame& frame, const Run& run) co
     for (int i = 0; i < io.output_count(); ++i) has_elements |= io.output(i).size() > 0;
   }
   if (has_elements) op.evaluate(io);
-  frame.scratch.end_step();
+  for (Scratch& scratch : frame.scratch) scratch.end_step();
 
   // Later steps were planned on these shapes, and will not look again.
   for (const Plan::HeapValue& value : step.heap_outputs) {
@@ -149,7 +150,8 @@ void Executor::run(std::span<Tensor> inputs, std::span<Tensor> outputs, Frame& f
                    std::vector<StepTime>* profile) const {
   run.check();
   bind(inputs, frame);
-  frame.scratch.start_run();
+  if (std::ssize(frame.scratch) < run.threads()) frame.scratch.resize(run.threads());
+  for (Scratch& scratch : frame.scratch) scratch.start_run();
   for (size_t i = 0; const Value input : graph_->inputs()) {
     frame.slots[slots_.of(input)] = std::exchange(inputs[i++], Tensor());
   }

@@ -22,7 +22,7 @@ struct Frame {
   std::vector<Tensor> slots;
   Arena arena;
   std::byte* bound_arena = nullptr;  // Where the slots point.
-  Scratch scratch;
+  std::vector<Scratch> scratch;      // By worker.
   std::vector<Frame> bodies;
 
   size_t bytes() const;

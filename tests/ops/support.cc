@@ -40,7 +40,7 @@ void Interpreter::call(int body, std::span<Tensor> inputs, std::span<Tensor> out
   std::ranges::move(run(*op_.bodies()[body], inputs), outputs.begin());
 }
 
-void* Interpreter::scratch_bytes(int64_t count, size_t element_size) {
+void* Interpreter::scratch_bytes(int64_t count, size_t element_size, int /*worker*/) {
   return blocks_.emplace_back(ElementType::u8, Shape{count, static_cast<int64_t>(element_size)}).raw();
 }
 

@@ -32,7 +32,7 @@ class Interpreter final : public Eval {
  private:
   Interpreter(const Op& op, Tensor* slots, std::span<const int> inputs, std::span<const int> outputs)
       : Eval(slots, inputs, outputs), op_(op), slots_(slots) {}
-  void* scratch_bytes(int64_t count, size_t element_size) override;
+  void* scratch_bytes(int64_t count, size_t element_size, int /*worker*/) override;
 
   const Op& op_;
   Tensor* slots_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/depthwise_conv.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/parallel.h"
@@ -11,13 +11,6 @@
 namespace inferry::cpu {
 namespace {
 
-// Whether each output reads just the pixel in its own place, so that the image is already the matrix to multiply.
-bool is_pointwise(const Window& window) {
-  return std::ranges::all_of(window.axes, [](const WindowAxis& axis) {
-    return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
-  });
-}
-
 void convolve_as_product(const PackedConv& conv, Eval& io) {
   const Tensor& x = io.input(kData);
   const int64_t channels = conv.weights[1];
@@ -25,7 +18,7 @@ void convolve_as_product(const PackedConv& conv, Eval& io) {
   const int64_t cells = io.output().size() / conv.weights[0];
   const Patches patches(conv.op.window, x, io.output().shape(), channels);
   const int64_t depth = patches.depth();
-  const bool pointwise = is_pointwise(conv.op.window);
+  const bool pointwise = conv.is_pointwise();
   const Finish finish = conv.epilogue.finish(io);
 
   const ProductBlocks blocks(cells, depth, outputs, io.threads(), conv.op.groups);
@@ -50,41 +43,13 @@ void convolve_as_product(const PackedConv& conv, Eval& io) {
   });
 }
 
-void convolve_depthwise(const PackedConv& conv, Eval& io) {
-  const Tensor& x = io.input(kData);
-  const WindowLines lines(conv.op.window, x.shape(), io.output().shape());
-  const int64_t channels = conv.op.groups;
-  const int64_t taps = conv.weights.count(2, conv.weights.rank());
-  const int64_t line_size = lines.cell_width * channels;
-  const Finish finish = conv.epilogue.finish(io);
-  float* const zeros = io.scratch<float>(channels);
-  std::fill_n(zeros, channels, 0.0F);
-  const PerWorker<InputLine> inputs(io, taps / lines.along.size);
-  const PerWorker<const float*> tables(io, depthwise_table_size(taps));
+}  // namespace
 
-  parallel_ranges(io, lines.cell_lines, line_size * (1 + taps / 4), [&](int64_t first, int64_t last, int worker) {
-    for (int64_t line = first; line < last; ++line) {
-      InputLine* end = inputs[worker];
-      lines.for_each_read(line, [&](int64_t image_line, int64_t tap) {
-        *end++ = {x.data<float>() + image_line * lines.image_width * channels, tap};
-      });
-      float* const out = io.output().data<float>() + line * line_size;
-      depthwise_line({{inputs[worker], end},
-                      lines.along,
-                      lines.image_width,
-                      lines.cell_width,
-                      channels,
-                      io.input(kWeights).data<float>(),
-                      zeros,
-                      tables[worker],
-                      out,
-                      finish.at(line * line_size, 0)});
-      conv.epilogue.apply_tail(out, lines.cell_width, channels, channels);
-    }
+bool PackedConv::is_pointwise() const {
+  return std::ranges::all_of(op.window.axes, [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.after == 0;
   });
 }
-
-}  // namespace
 
 void PackedConv::evaluate(Eval& io) const {
   if (is_depthwise()) return convolve_depthwise(*this, io);

@@ -14,6 +14,8 @@ struct PackedConv {
   std::shared_ptr<WinogradWeights> winograd;  // Null unless the window suits, and the weights are constant.
   Epilogue epilogue;
 
+  // Whether each output reads just the pixel in its own place, so that the image is already the matrix to multiply.
+  bool is_pointwise() const;
   bool is_depthwise() const { return op.groups > 1 && weights[0] == op.groups && weights[1] == 1; }
 
   void infer(Infer& in) const { epilogue.infer(in, op, weights); }

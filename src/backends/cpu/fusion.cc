@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/cpu/conv.h"
+#include "backends/cpu/depthwise_conv.h"
 #include "backends/cpu/matmul.h"
 #include "ops/compose.h"
 
@@ -82,6 +82,21 @@ Values fuse_as_tail(const Patch& p) {
   Epilogue epilogue = *epilogue_of(value);
   epilogue.tail = Expression(*chain);
   return {with_epilogue(p, value, epilogue, value.node->inputs)};
+}
+
+Values fuse_expansion(const Patch& p) {
+  const auto* filter = p.is<PackedConv>();
+  if (filter == nullptr || !filter->is_depthwise() || filter->op.window.rank() != 2 || filter->epilogue.has_residual)
+    return {};
+  const Value wide = p.input(kData);
+  const auto* expansion = wide.made_by<PackedConv>();
+  if (expansion == nullptr || !expansion->is_pointwise() || expansion->op.groups != 1 ||
+      expansion->epilogue.has_residual || !p.is_only_use(wide)) {
+    return {};
+  }
+  Values inputs = wide.node->inputs;
+  inputs.insert(inputs.end(), {p.input(kWeights), p.input(kBias)});
+  return {p.emit_over(wide, ExpandedDepthwise{*expansion, *filter}, inputs)};
 }
 
 }  // namespace inferry::cpu

@@ -10,4 +10,7 @@ Values fuse_into_epilogue(const Patch& p);
 // Takes a Chain of one input in as the tail of that epilogue.
 Values fuse_as_tail(const Patch& p);
 
+// Joins a pointwise convolution and the depthwise one that reads it.
+Values fuse_expansion(const Patch& p);
+
 }  // namespace inferry::cpu

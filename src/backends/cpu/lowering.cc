@@ -161,7 +161,8 @@ Graph lower(Graph graph, WeightStore& store) {
                                     transpose_as_view, [&](const Patch& p) { return share_constants(p, store); }};
   graph = rewrite(graph, packing);
   graph = fuse_chains(graph);
-  return rewrite(graph, std::array<Rule, 2>{fuse_as_tail, use_fast_kernel});
+  graph = rewrite(graph, std::array<Rule, 2>{fuse_as_tail, use_fast_kernel});
+  return rewrite(graph, std::array{Rule(fuse_expansion)});
 }
 
 }  // namespace inferry::cpu

@@ -44,9 +44,10 @@ ProductBlocks::ProductBlocks(int64_t rows, int64_t depth, int64_t columns, int t
   is_shared_ = all_tasks > 1;
   const int64_t tasks = ceil_div(all_tasks, products);
 
-  // Threads share the smaller operand, and each reads its own part of the larger.
+  // By rows, each thread finds in its own cache what it wrote in the step before, but has to read all the weights.
   int64_t column_blocks = 1;
-  if (columns > rows) column_blocks = std::min(tasks, round_up<int64_t>(ceil_div<int64_t>(columns, 256), threads));
+  if (rows < 4 * kGemmRows * threads || depth * columns > 4 * rows * (depth + columns))
+    column_blocks = std::min(tasks, round_up<int64_t>(ceil_div<int64_t>(columns, 256), threads));
   block_columns_ = round_up(ceil_div(columns, column_blocks), isa().panel_width);
   column_blocks = ceil_div(columns, block_columns_);
 

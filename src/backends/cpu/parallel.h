@@ -12,14 +12,13 @@ void parallel_ranges(Eval& io, int64_t count, int64_t cost, FunctionRef<void(int
 template <class T>
 class PerWorker {
  public:
-  PerWorker(Eval& io, int64_t count)
-      : stride_(count / kUnit * kUnit + kUnit), data_(io.scratch<T>(stride_ * io.threads())) {}
-  T* operator[](int worker) const { return data_ + worker * stride_; }
+  PerWorker(Eval& io, int64_t count) : parts_(io.scratch<T*>(io.threads())) {
+    for (int worker = 0; worker < io.threads(); ++worker) parts_[worker] = io.scratch<T>(count, worker);
+  }
+  T* operator[](int worker) const { return parts_[worker]; }
 
  private:
-  static constexpr int64_t kUnit = 16;  // Keeps floats aligned, and workers off each other's cache lines.
-  int64_t stride_;
-  T* data_;
+  T** parts_;
 };
 
 // Cuts the output of a matrix product into blocks that suit the caches and the threads.

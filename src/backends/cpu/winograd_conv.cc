@@ -13,15 +13,10 @@
 
 namespace inferry::cpu {
 namespace {
-int64_t tune(const char* name, int64_t value) {
-  const char* s = getenv(name);
-  return s ? atoi(s) : value;
-}
+
 // Outputs are computed this many channels at a time, so that the products are still in the cache when they are
 // transformed back. The weights lie in that order too: by such slab, then by position.
-const int64_t kSlab = tune("SLAB", 64);
-const int64_t kTiles = tune("TILES", 24), kTiles2 = tune("TILES2", 48), kLayout = tune("LAYOUT", 0),
-              kForce = tune("FORCE", 0);
+constexpr int64_t kSlab = 64;
 
 int64_t positions_of(int m) { return int64_t{m + 2} * (m + 2); }
 
@@ -46,7 +41,7 @@ int best_tile(const Shape& out, int64_t channels) {
       best = m;
     }
   }
-  return kForce ? kForce : best;
+  return best;
 }
 
 class Convolution {
@@ -75,20 +70,14 @@ class Convolution {
   void run() {
     const int64_t slabs = ceil_div(outputs_, kSlab);
     // Each block of tiles reads all the weights. Where those are large, blocks have to be too.
-    const int64_t wanted = channels_ * outputs_ > 128 * 128 ? kTiles2 : kTiles;
+    const int64_t wanted = (channels_ * outputs_ > int64_t{128} * 128 ? 8 : 4) * kGemmRows;
     const bool shares_tiles = tiles_ < wanted * io_.threads() && slabs >= io_.threads() && io_.threads() > 1;
     int64_t blocks = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
     if (!shares_tiles) blocks = round_up<int64_t>(blocks, io_.threads());
     block_ = std::min(round_up(ceil_div(tiles_, blocks), kGemmRows), tiles_);
-    if (kLayout) {
-      input_stride_ = channels_;
-      input_tile_ = staggered(positions_ * channels_);
-    } else {
-      input_stride_ = staggered(block_ * channels_);
-      input_tile_ = channels_;
-    }
+    tile_stride_ = staggered(positions_ * channels_);
     product_stride_ = staggered(block_ * kSlab);
-    const int64_t input_size = positions_ * input_stride_ + block_ * input_tile_;
+    const int64_t input_size = block_ * tile_stride_;
     const PerWorker<float> products(io_, positions_ * product_stride_);
 
     if (shares_tiles) {
@@ -97,7 +86,7 @@ class Convolution {
       for (int64_t first = 0; first < tiles_; first += block_) {
         const int64_t count = std::min(block_, tiles_ - first);
         parallel_ranges(io_, count, 2 * positions_ * channels_, [&](int64_t begin, int64_t end, int /*worker*/) {
-          transform_inputs(first + begin, end - begin, inputs + begin * input_tile_);
+          transform_inputs(first + begin, end - begin, inputs + begin * tile_stride_);
         });
         io_.parallel_for(slabs,
                          [&](int64_t slab, int worker) { compute_slab(first, count, slab, inputs, products[worker]); });
@@ -153,7 +142,7 @@ class Convolution {
       patch.columns = tile.columns;
       patch.follows_last = i > 0 && tile.x > 0;
       is_uneven_[first + i] =
-          !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * input_tile_, input_stride_);
+          !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
     }
   }
 
@@ -162,7 +151,7 @@ class Convolution {
     const int64_t columns = std::min(kSlab, outputs_ - column);
     const float* weights = weights_ + positions_ * channels_ * column;
     for (int64_t position = 0; position < positions_; ++position, weights += packed_size(channels_, columns)) {
-      gemm({count, channels_, columns, inputs + position * input_stride_, input_tile_, weights,
+      gemm({count, channels_, columns, inputs + position * channels_, tile_stride_, weights,
             products + position * product_stride_, kSlab, Finish(), true});
     }
     for (int64_t i = 0; i < count; ++i) {
@@ -240,10 +229,9 @@ class Convolution {
   Finish finish_;
   float* zeros_;
   bool* is_uneven_;
-  int64_t block_ = 0;  // Tiles transformed at a time.
-  int64_t input_stride_ = 0;
-  int64_t input_tile_ = 0;
-  int64_t product_stride_ = 0;
+  int64_t block_ = 0;           // Tiles transformed at a time.
+  int64_t tile_stride_ = 0;     // Transformed inputs lie by tile, then position.
+  int64_t product_stride_ = 0;  // Products lie by position, then tile.
 };
 
 }  // namespace

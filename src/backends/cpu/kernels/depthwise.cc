@@ -23,7 +23,7 @@ struct Tiling {
 
   template <class Access>
   static HWY_INLINE void convolve(const DepthwiseLine& line, Access io, int64_t channel, int64_t shift, int64_t cell) {
-    const int64_t channels = line.channels;
+    const int64_t channels = line.all_channels;
     const int64_t groups = Taps > 1 ? 1 : line.along.size;
     Vector sums[Cells];
     const Vector bias = io.load(line.finish.bias + channel);

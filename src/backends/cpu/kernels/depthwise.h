@@ -17,9 +17,10 @@ struct InputLine {
 struct DepthwiseLine {
   std::span<const InputLine> inputs;
   WindowAxis along;
-  int64_t width;  // Of the input.
-  int64_t cells;  // Of the output.
-  int64_t channels;
+  int64_t width;         // Of the input.
+  int64_t cells;         // Of the output.
+  int64_t channels;      // Of the input, and so the ones to compute.
+  int64_t all_channels;  // Of the weights and the output, which may have more.
   const float* weights;  // [tap, channel]
   const float* zeros;    // One pixel of them.
   const float** table;   // Room for depthwise_table_size() pointers.

@@ -19,6 +19,7 @@ namespace {
 // How much of b is worked through at a time. It stays in a 256 KiB second-level cache beside the next piece.
 constexpr int64_t kPieceFloats = 16 * int64_t{1024};
 constexpr int kLineBytes = 64;
+constexpr int kLineFloats = kLineBytes / sizeof(float);
 
 // A lone row has too few sums in one panel to hide the latency of a multiply-add, so it takes several panels at once.
 constexpr int kWideVectors = 8;
@@ -38,6 +39,7 @@ struct Strip {
   // The next piece of b is fetched a little at each step, spread evenly over the strips of this piece.
   uintptr_t ahead;
   int64_t ahead_step;
+  int64_t next_c;  // The offset of the next strip of c, or 0 after the last.
 };
 
 template <int Rows, int Vectors, bool Ragged>
@@ -49,6 +51,13 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   };
   const int64_t c_stride = strip.c_stride;
   float* const c = strip.c + column;
+
+  // Another core may hold these lines, and with a small depth the stores would come too soon after the request.
+  INFERRY_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    INFERRY_UNROLL
+    for (int i = 0; i < Vectors * kLanes; i += kLineFloats) prefetch_to_write(c + strip.next_c + r * c_stride + i);
+  }
 
   Vector sums[Rows * Vectors];
   INFERRY_UNROLL
@@ -156,6 +165,7 @@ void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, i
   const int64_t shortest = g.rows / strips;
   for (int64_t index = 0; index < strips; ++index) {
     const int64_t rows = shortest + (index < g.rows % strips ? 1 : 0);
+    strip.next_c = index + 1 < strips ? std::min(rows, shortest) * g.c_stride : 0;
     kByRows[rows - 1](strip);
     strip.a += rows * g.a_stride;
     strip.c += rows * g.c_stride;

@@ -38,6 +38,14 @@ HWY_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 #endif
 }
 
+HWY_INLINE void prefetch_to_write(const float* address) {
+#if HWY_ARCH_X86
+  asm volatile("prefetchw %a0" : : "p"(address));  // The builtin needs -mprfchw for it.
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // Loads and stores whole vectors.
 struct Whole {
   static HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }

@@ -1,0 +1,100 @@
+#include "cpu/trial.h"
+#include "ops/conv.h"
+#include "ops/movement.h"
+#include "ops/pool.h"
+#include "ops/resize.h"
+
+namespace inferry {
+namespace {
+
+Value pattern(Builder& b, const Shape& shape) {
+  Tensor tensor(ElementType::f32, shape);
+  for (int i = 0; float& value : tensor.values<float>()) value = static_cast<float>(++i * 7 % 11 - 4) / 16;
+  return b.constant(tensor);
+}
+
+// As an importer of a channels-first format writes it.
+Value conv(Builder& b, Value x, int64_t outputs, int64_t padding) {
+  const WindowAxis axis{3, 1, 1, padding, padding};
+  const Values inputs{to_channels_last(b, x), pattern(b, {outputs, x.dim(1).value(), 3, 3}), pattern(b, {outputs})};
+  return to_channels_first(b, b.emit(Conv{{{axis, axis}}}, inputs));
+}
+
+Value pad(Builder& b, Value x, PadMode mode) {
+  return b.emit(Pad{{2, 3}, mode}, {x, integers(b, {1, 1}), integers(b, {1, 1}), scalar(b, ElementType::f32, 0)});
+}
+
+TEST(Passes, ResidualBlockBecomesTwoKernels) {
+  for_trials(1, [](Trial& t) {
+    t.data({2, 4, 9, 9});
+    const auto block = [](Builder& b, const Values& in) {
+      const auto batch_norm = [&](Value x) {
+        return add(b, mul(b, x, pattern(b, {4, 1, 1})), pattern(b, {1, 4, 1, 1}));
+      };
+      const Value inner = unary(b, UnaryKind::relu, batch_norm(conv(b, pad(b, in[0], PadMode::constant), 4, 0)));
+      return Values{unary(b, UnaryKind::relu, add(b, batch_norm(conv(b, inner, 4, 1)), in[0]))};
+    };
+    t.expect_close(block, 1e-5, 1e-6);
+    EXPECT_EQ(t.kernels(), "Transpose (SIMD)\nConv 3x3 + clamp\nConv 3x3 + residual + clamp\nTranspose (SIMD)\n");
+  });
+}
+
+TEST(Passes, SpelledOutLayerNormAndSwishAreRecognised) {
+  for_trials(1, [](Trial& t) {
+    t.data({3, 40});
+    const auto spelled = [](Builder& b, const Values& in) {
+      const Value d = sub(b, in[0], reduce(b, ReduceKind::mean, in[0], {-1}));
+      const Value variance = reduce(b, ReduceKind::mean, binary(b, BinaryKind::pow, d, 2), {-1});
+      const Value y = div(b, d, unary(b, UnaryKind::sqrt, add(b, variance, 1e-5)));
+      return Values{mul(b, y, unary(b, UnaryKind::sigmoid, y))};
+    };
+    t.expect_close(spelled, 1e-5, 1e-6);
+    EXPECT_EQ(t.kernels(), "Normalize (SIMD)\nChain silu\n");
+  });
+}
+
+// Random channels-first networks, in which the layout and folding rules meet each other in every order.
+TEST(Passes, RandomNetworksKeepTheirAnswers) {
+  for_trials(150, [](Trial& t) {
+    for (float& value : t.data({t.between(1, 2), t.between(1, 5), t.between(2, 7), t.between(2, 7)}).values<float>()) {
+      if (!(std::abs(value) <= 1)) value = 0;
+    }
+    std::vector<std::pair<int64_t, int>> layers(t.between(2, 9));
+    for (auto& layer : layers) layer = {t.between(0, 15), static_cast<int>(t.between(1, 3))};
+    const std::vector<int> order = t.permutation(3);
+    const auto layer = [&](Builder& b, Value x, int64_t kind, int axis) {
+      const int64_t channels = x.dim(1).value();
+      switch (kind) {
+        case 0: return add(b, x, conv(b, x, channels, 1));
+        case 1: return sub(b, pattern(b, {channels, 1, 1}), x);
+        case 2: return mul(b, x, pattern(b, {x.dim(3).value()}));
+        case 3: return div(b, x, add(b, pattern(b, {channels, 1, 1}), 2));
+        case 4: return mul(b, reduce(b, ReduceKind::mean, x, {2, 3}), x);
+        case 5: return concat(b, {x, unary(b, UnaryKind::tanh, x)}, axis);
+        case 6: return x.dim(axis) == 1 ? x : slice(b, x, axis, 1, INT64_MAX);
+        case 7: return b.emit(Softmax{axis}, {x});
+        case 8: return b.emit(Normalize{{2, 3}, 0.1F}, {x});
+        case 9: return b.emit(Resize{{axis}, Interpolation::linear}, {x, integers(b, {5})});
+        case 10: return transpose(b, x, {0, order[0] + 1, order[1] + 1, order[2] + 1});
+        case 11: return unsqueeze(b, squeeze(b, reduce(b, ReduceKind::max, x, {axis}), {axis}), {3});
+        case 12: return conv(b, pad(b, x, axis == 1 ? PadMode::edge : PadMode::constant), 3, axis - 1);
+        case 13: {
+          const Pool pool{static_cast<PoolKind>(axis - 1), {{{2}, {2}}}};
+          return to_channels_first(b, b.emit(pool, {to_channels_last(b, pad(b, x, PadMode::constant))}));
+        }
+        case 14:
+          return reshape(b, gather(b, x, integers(b, std::vector<int64_t>(x.dim(axis).value())), axis), shape_of(b, x));
+        default: return conv(b, x, axis, 1);
+      }
+    };
+    t.expect_close(
+        [&](Builder& b, Values values) {
+          for (const auto& [kind, axis] : layers) values.push_back(layer(b, values.back(), kind, axis));
+          return Values{values.back(), values[values.size() / 2]};
+        },
+        1e-5, 1e-5);
+  });
+}
+
+}  // namespace
+}  // namespace inferry

@@ -1,0 +1,189 @@
+#include "cpu/trial.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
+#include "ops/recurrent.h"
+
+namespace inferry {
+namespace {
+
+// Rounding errors, as a share of the sum of the terms' sizes.
+constexpr double kTolerance = 1e-6;
+
+// Checks `product`, followed by a random choice of what its epilogue can take in.
+void check_with_epilogue(Trial& t, const std::function<Value(Builder&, const Values&)>& product, const Op& op,
+                         const std::vector<Shape>& shapes, double tolerance = kTolerance) {
+  std::vector<Type> types(shapes.size());
+  std::vector<const Type*> operands(shapes.size());
+  for (size_t i = 0; i < shapes.size(); ++i) operands[i] = &(types[i] = {ElementType::f32, to_dims(shapes[i])});
+  const bool has_residual = t.one_in(2);
+  if (has_residual) t.data(output_shape(op.infer(operands).front()));
+  const auto sums = [&](Builder& b, const Values& in) {
+    return Values{has_residual ? add(b, product(b, in), in.back()) : product(b, in)};
+  };
+  const int64_t activation = t.between(0, 4);
+  const auto activated = [&](Builder& b, const Values& in) -> Values {
+    const Value y = sums(b, in).front();
+    switch (activation) {
+      case 0: return {unary(b, UnaryKind::relu, y)};
+      case 1: return {binary(b, BinaryKind::min, binary(b, BinaryKind::max, y, -0.5), 2)};
+      case 2: return {unary(b, UnaryKind::hard_swish, y)};
+      case 3: return {mul(b, b.emit(Unary{UnaryKind::leaky_relu, 0.1F}, {y}), 0.5)};
+      default: return {y};
+    }
+  };
+  t.expect_sums_close(activated, sums, tolerance);
+}
+
+template <class Convolution>
+void check_conv(Trial& t, const Convolution& op, const Shape& image, int64_t outputs, double tolerance = kTolerance) {
+  Shape weights{outputs, image.back() / op.groups};
+  if (std::is_same_v<Convolution, ConvTranspose>) weights = {image.back(), outputs / op.groups};
+  for (const WindowAxis& axis : op.window.axes) weights.push_back(axis.size);
+  t.data(image);
+  t.weights(weights);
+  t.weights({outputs});
+  const auto product = [&](Builder& b, const Values& in) { return b.emit(op, {in[0], in[1], in[2]}); };
+  check_with_epilogue(t, product, op, {image, weights, {outputs}}, tolerance);
+}
+
+TEST(MatMul, ByWeights) {
+  for_trials(120, [](Trial& t) {
+    const bool is_deep = t.one_in(10);  // Deep enough to be cut in pieces.
+    const int64_t depth = is_deep ? t.between(2100, 4500) : t.between(0, 200);
+    const int64_t columns = t.between(1, is_deep ? 70 : 300);
+    const MatMul op{t.one_in(2)};
+    const Shape left{t.batch(), t.one_in(4) ? 1 : t.between(1, is_deep ? 9 : 70), depth};
+    const Shape right = op.transpose_b ? Shape{columns, depth} : Shape{depth, columns};
+    t.data(left);
+    t.weights(right);
+    t.weights({columns});
+    const auto product = [&](Builder& b, const Values& in) { return add(b, b.emit(op, {in[0], in[1]}), in[2]); };
+    check_with_epilogue(t, product, op, {left, right});
+  });
+}
+
+TEST(MatMul, BatchesThatBroadcast) {
+  for_trials(60, [](Trial& t) {
+    const int64_t depth = t.between(1, 70);
+    const int64_t columns = t.between(1, 150);
+    const int64_t heads = t.between(1, 3);
+    const MatMul op{t.one_in(2)};
+    t.data({t.batch(), t.pick<int64_t>({1, heads}), t.between(1, 110), depth});
+    t.data({t.pick<int64_t>({1, heads}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns});
+    const auto recipe = [&](Builder& b, const Values& in) { return Values{b.emit(op, in)}; };
+    t.expect_sums_close(recipe, recipe, kTolerance);
+  });
+}
+
+TEST(Conv, AnyWindowAndGroups) {
+  for_trials(160, [](Trial& t) {
+    const int rank = t.pick({1, 2, 2, 3});
+    const Conv op{t.window(rank, rank == 3 ? 3 : 5), t.pick<int64_t>({1, 1, 2, 3})};
+    const Shape image = t.image(op.window, rank == 3 ? 3 : 12, op.groups * t.between(1, rank == 3 ? 4 : 12));
+    check_conv(t, op, image, op.groups * t.between(1, rank == 3 ? 9 : 36));
+  });
+}
+
+TEST(Conv, Pointwise) {
+  for_trials(30, [](Trial& t) {
+    const Conv op{{{{}, {}}}, t.pick<int64_t>({1, 1, 2})};
+    check_conv(t, op, t.image(op.window, 20, op.groups * t.between(2, 40)), op.groups * t.between(1, 80));
+  });
+}
+
+TEST(Conv, Depthwise) {
+  for_trials(160, [](Trial& t) {
+    const int rank = t.pick({1, 2, 2});
+    const Conv op{t.window(rank, 7), t.between(2, 50)};
+    check_conv(t, op, t.image(op.window, rank == 1 ? 70 : 20, op.groups), op.groups * t.pick<int64_t>({1, 1, 1, 2}));
+  });
+}
+
+TEST(Conv, PointwiseThenDepthwise) {
+  for_trials(80, [](Trial& t) {
+    const int64_t channels = t.between(2, 80);
+    const Conv filter{t.window(2, 5), channels};
+    Shape image = t.image(filter.window, 16, t.between(1, 6));
+    image[1] += t.pick<int64_t>({0, 0, 40});
+    t.data(image);
+    t.weights({channels, image.back(), 1, 1});
+    t.weights({channels, 1, filter.window.axes[0].size, filter.window.axes[1].size});
+    t.weights({channels});
+    const auto recipe = [&](Builder& b, const Values& in) {
+      const Value wide = unary(b, UnaryKind::relu, b.emit(Conv{{{{}, {}}}}, {in[0], in[1], in[3]}));
+      return Values{b.emit(filter, {wide, in[2], in[3]})};
+    };
+    // A relu hides -infinity, which the sums of sizes do not: so they are taken over the finite data.
+    const auto sums = [&](Builder& b, Values in) {
+      in[0] = binary(b, BinaryKind::min, in[0], 1e6);
+      return recipe(b, in);
+    };
+    t.expect_sums_close(recipe, sums, kTolerance);
+    EXPECT_TRUE(image[0] == 0 || t.kernels().starts_with("Conv 1x1 + clamp, depthwise")) << t.kernels();
+  });
+}
+
+// The same bound as for the direct way: an outlier or a NaN must not reach the other outputs of its tile.
+TEST(Conv, Winograd) {
+  for_trials(50, [](Trial& t) {
+    const auto axis = [&] { return WindowAxis{3, 1, 1, t.between(0, 3), t.between(0, 2)}; };
+    const Conv op{{{axis(), axis()}}};
+    check_conv(t, op, t.image(op.window, t.pick<int64_t>({6, 24}), t.between(20, 50)), t.between(24, 140));
+  });
+}
+
+TEST(Conv, WinogradOnSparseImages) {
+  for_trials(6, [](Trial& t) {
+    const Conv op{{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}}};
+    for (float& value : t.data({1, 24, 24, 32}).values<float>()) value = t.one_in(400) ? value * 1e4F : 0;
+    t.weights({48, 32, 3, 3});
+    const auto recipe = [&](Builder& b, const Values& in) {
+      return Values{b.emit(op, {in[0], in[1], b.constant(Tensor::zeros(ElementType::f32, {48}))})};
+    };
+    t.expect_sums_close(recipe, recipe, kTolerance);
+  });
+}
+
+TEST(ConvTranspose, AnyWindowAndGroups) {
+  for_trials(100, [](Trial& t) {
+    const int rank = t.pick({1, 2, 2, 3});
+    ConvTranspose op{t.window(rank, 4), t.pick<int64_t>({1, 1, 2})};
+    op.window.padding = Padding::given;
+    for (WindowAxis& axis : op.window.axes) {
+      axis.before = t.between(0, axis.extent() / 2);
+      axis.after = t.between(-2, (axis.extent() - 1) / 2);
+    }
+    const Shape image = t.image(Window{std::vector<WindowAxis>(rank)}, rank == 3 ? 2 : 9, op.groups * t.between(1, 12));
+    check_conv(t, op, image, op.groups * t.between(1, 20));
+  });
+}
+
+TEST(Recurrent, EveryCellWithMasks) {
+  for_trials(120, [](Trial& t) {
+    Recurrent op{t.pick({Cell::simple, Cell::lstm, Cell::lstm, Cell::gru, Cell::gru_reset_after}),
+                 t.pick({Direction::forward, Direction::reverse, Direction::both})};
+    if (t.one_in(4)) op.gate = {UnaryKind::hard_sigmoid, 0.2F, 0.5F};
+    if (t.one_in(5)) op.clip = 0.7F;
+    op.coupled_gates = t.one_in(5);
+    const int64_t steps = t.pick<int64_t>({0, 1, 7, 7, 40});
+    const int64_t rows = steps == 1 ? t.between(90, 200) : t.pick<int64_t>({0, 1, 1, 3, 14});
+    const int64_t inputs = t.between(1, 20);
+    const int64_t units = t.between(1, 36);
+    const int64_t d = op.directions();
+    const int64_t width = op.gates() * units;
+    // An outlier that is not infinite would leave a gate's sum with an error of its own size, in any float32 kernel.
+    for (float& value : t.data({steps, rows, inputs}).values<float>()) value *= std::abs(value) > 1 ? INFINITY : 1;
+    for (const Shape& shape : {Shape{d, width, inputs}, {d, width, units}, {d, width}, {d, width}})
+      t.weights(shape, 0.25F);
+    Tensor mask(ElementType::boolean, {steps, rows});
+    for (int64_t i = 0; i < mask.size(); ++i) mask.data<bool>()[i] = i % rows != 2 && !t.one_in(4);
+    t.given(mask);
+    t.weights({d, rows, units});
+    if (op.cell == Cell::lstm) t.weights({d, rows, units});
+    if (op.cell == Cell::lstm && t.one_in(3)) t.weights({d, 3 * units});
+    t.expect_close([&](Builder& b, const Values& in) { return b.emit_all(op, in); }, 1e-5, 5e-6);
+  });
+}
+
+}  // namespace
+}  // namespace inferry

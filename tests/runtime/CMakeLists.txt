@@ -1,0 +1,1 @@
+inferry_test(runtime USES engine)

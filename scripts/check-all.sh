@@ -3,6 +3,7 @@
 #   asan       the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   tsan       the C++ tests under ThreadSanitizer
 #   onnx       ONNX's conformance cases and the importer's tests
+#   tensorflow fresh random graphs and models, against TensorFlow 1.14 and 2. See tensorflow-python.sh.
 #   reference  the corpus on the reference device
 #   examples   the demo, and the examples that download a model. $PYTHON (by default python3) must have the packages
 #              that those name in their first lines.
@@ -17,6 +18,17 @@ check_tsan() { test_preset tsan; }
 check_onnx() { build release && build/venv/bin/python -m pytest tests/onnx; }
 check_reference() { build release && scripts/check-corpus.sh --device reference; }
 
+check_tensorflow() {
+  local recordings=build/tensorflow/recordings generation python
+  build release && mkdir -p "$recordings" || return
+  for generation in 1 2; do
+    python=$(scripts/tensorflow-python.sh "$generation") &&
+      "$python" tests/tensorflow/oracle/record.py "$recordings/tf$generation.zip" 1 2 3 4 5 6 &&
+      "$python" tests/tensorflow/saved/record.py "$recordings/tf$generation.tar.xz" 1 2 3 || return
+  done
+  INFERRY_TF_RECORDINGS=$recordings build/venv/bin/python -m pytest tests/tensorflow
+}
+
 check_examples() {
   local python=${PYTHON:-python3} kitten=../shared/corpus/images/kitten.jpg answer
   scripts/demo.sh --once && "$python" examples/minilm/compare.py || return
@@ -29,7 +41,7 @@ check_examples() {
   [[ $(grep --max-count=1 '"label"' <<<"$answer") =~ [\"\ ]cat[\",] ]]
 }
 
-all=(asan tsan onnx reference examples)
+all=(asan tsan onnx tensorflow reference examples)
 (($# > 0)) || set -- "${all[@]}"
 for part in "$@"; do
   if ! declare -F -- "check_$part" >/dev/null; then

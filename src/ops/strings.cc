@@ -36,12 +36,14 @@ std::vector<std::string_view> pieces_of(std::string_view text, const StringSplit
   constexpr std::string_view kSpace = " \t\n\v\f\r";
   const bool on_space = op.delimiter.empty();
   std::vector<std::string_view> pieces;
-  if (on_space && op.trims_rest) text = text.substr(0, text.find_last_not_of(kSpace) + 1);
+  if (on_space && !op.keeps_rest) text = text.substr(0, text.find_last_not_of(kSpace) + 1);
   while (true) {
     if (on_space) text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-    if (on_space && text.empty()) return pieces;
+    const bool is_last = std::ssize(pieces) == op.most_splits;
+    if (on_space && text.empty() && !(is_last && op.keeps_rest)) return pieces;
     size_t end = on_space ? text.find_first_of(kSpace) : text.find(op.delimiter);
-    if (std::ssize(pieces) == op.most_splits) end = std::string_view::npos;
+    if (is_last) end = std::string_view::npos;
+    if (on_space && op.keeps_rest && !is_last) end = std::min(end, text.size());
     pieces.push_back(text.substr(0, end));
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + op.delimiter.size());

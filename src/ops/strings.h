@@ -19,7 +19,7 @@ struct StringSplit {
   static constexpr OpTraits traits{.makes_outputs = true};
   std::string delimiter;  // If empty, runs of white space divide, and no piece is empty.
   int64_t most_splits = INT64_MAX;
-  bool trims_rest = true;    // What is left after the last split on white space loses that at its end.
+  bool keeps_rest = false;   // What follows the last split on white space is a piece untrimmed, even if empty.
   bool on_any_byte = false;  // Each byte of the delimiter divides. If it has none, each byte is a piece.
   bool skip_empty = false;
 

@@ -88,6 +88,13 @@ Value exponential(Builder& b, TfNode& n) {
                            mul(b, size, unary(b, UnaryKind::sin, z.imaginary))});
 }
 
+template <ReduceKind kKind>
+Value reduce_parts(Builder& b, TfNode& n) {
+  const std::vector<int> normalized = normalize_axes(n.constant_integers(1, "the axes"), n.input(0).rank());
+  const Integers axes(normalized.begin(), normalized.end());
+  return without_reduced(b, n, packed(b, reduce(b, kKind, pairs_of(b, n.input(0)), axes)), axes);
+}
+
 Value convert(Builder& b, TfNode& n) {
   n.ignore("Truncate");
   if (!n.is_complex("SrcT")) return packed(b, Complex{cast(b, n.input(0), f32), zero(b, f32)});
@@ -142,6 +149,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Complex", [](Builder& b, TfNode& n) { return packed(b, Complex{n.input(0), n.input(1)}); }},
     {"ComplexAbs", magnitude},
     {"Conj", [](Builder& b, TfNode& n) { return packed(b, conjugate(b, complex_input(b, n, 0))); }},
+    {"Div", divide},
     {"Exp", exponential},
     {"FFT", transform<1, false>},
     {"FFT2D", transform<2, false>},
@@ -154,6 +162,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"IRFFT3D", transform_to_real<3>},
     {"Imag", [](Builder& b, TfNode& n) { return complex_input(b, n, 0).imaginary; }},
     {"MatMul", multiply_matrices},
+    {"Mean", reduce_parts<ReduceKind::mean>},
     {"Mul", multiply},
     {"Neg", [](Builder& b, TfNode& n) { return packed(b, unary(b, UnaryKind::neg, pairs_of(b, n.input(0)))); }},
     {"RFFT", transform_real<1>},
@@ -163,6 +172,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"RealDiv", divide},
     {"Square", multiply},
     {"Sub", part_by_part<BinaryKind::sub>},
+    {"Sum", reduce_parts<ReduceKind::sum>},
 });
 
 }  // namespace

@@ -24,6 +24,24 @@ Value decode_picture(Builder& b, TfNode& n) {
   return type == f32 ? div(b, cast(b, picture, f32), UINT16_MAX) : picture;
 }
 
+// TensorFlow 1's decode_image has a branch for each format. The others work, and these two fail if they are taken.
+Value refuse_picture(Builder& b, TfNode& n) {
+  const media::Decoding decoding{.channels = static_cast<int>(count_attribute(n, "channels", 0, 0))};
+  const Value file =
+      unless(b, n.input(0), b.constant(Tensor::scalar(true)), "only JPEG and PNG pictures are supported");
+  return b.emit(DecodePicture{decoding}, {file});
+}
+
+Value decode_and_crop(Builder& b, TfNode& n) {
+  Value x = decode_picture(b, n);
+  for (const int axis : {0, 1}) {
+    const Value start = non_negative(b, element_at(b, n.input(1), axis));
+    const Value size = element_at(b, n.input(1), axis + 2);
+    x = require_size(b, slice(b, x, axis, start, add(b, start, size)), axis, size);
+  }
+  return x;
+}
+
 Value pixels_input(Builder& b, TfNode& n) { return cast(b, n.input_of_rank(0, 4, 4), f32); }
 
 template <Interpolation kInterpolation>
@@ -88,12 +106,46 @@ Value adjust_contrast(Builder& b, TfNode& n) {
   return add(b, mul(b, sub(b, x, mean), n.scalar_input(1)), mean);
 }
 
+Value channel(Builder& b, TfNode& n, int index) {
+  const Value x = n.input_of_rank(0, 1);
+  return slice(b, require_size(b, x, x.rank() - 1, integer(b, 3)), -1, index, index + 1);
+}
+
+Value to_hsv(Builder& b, TfNode& n) {
+  const Value red = channel(b, n, 0);
+  const Value green = channel(b, n, 1);
+  const Value blue = channel(b, n, 2);
+  const Value value = reduce(b, ReduceKind::max, n.input(0), {-1});
+  const Value range = sub(b, value, reduce(b, ReduceKind::min, n.input(0), {-1}));
+  const auto sixths = [&](Value ahead, Value behind, double start) {
+    return add(b, div(b, sub(b, ahead, behind), range), start);
+  };
+  const Value hue = select(b, equal(b, red, value), sixths(green, blue, 0),
+                           select(b, equal(b, green, value), sixths(blue, red, 2), sixths(red, green, 4)));
+  const Value saturation = zero_with(b, maximum(b, value, 0), div(b, range, value));
+  return concat(b, {zero_with(b, range, binary(b, BinaryKind::mod, div(b, hue, 6), 1)), saturation, value}, -1);
+}
+
+// Each primary is strong within a sixth of the circle from its own hue, and fades over the next.
+Value from_hsv(Builder& b, TfNode& n) {
+  const Value hue = channel(b, n, 0);
+  const auto triple = [&](const Integers& values) { return cast(b, integers(b, values), hue.element()); };
+  const Value distance = unary(b, UnaryKind::abs, sub(b, mul(b, hue, 6), triple({3, 2, 4})));
+  const Value pure = clip(b, add(b, mul(b, distance, triple({1, -1, -1})), triple({-1, 2, 2})), 0, 1);
+  return mul(b, add(b, mul(b, sub(b, pure, 1), channel(b, n, 1)), 1), channel(b, n, 2));
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"AdjustContrastv2", adjust_contrast},
     {"CropAndResize", crop_and_resize, Halves::kept},
+    {"DecodeAndCropJpeg", decode_and_crop},
+    {"DecodeBmp", refuse_picture},
+    {"DecodeGif", refuse_picture},
     {"DecodeImage", decode_picture},
     {"DecodeJpeg", decode_picture},
     {"DecodePng", decode_picture},
+    {"HSVToRGB", from_hsv},
+    {"RGBToHSV", to_hsv},
     {"ResizeArea", resize_by_area, Halves::kept},
     {"ResizeBicubic", resize<Interpolation::cubic>, Halves::kept},
     {"ResizeBilinear", resize<Interpolation::linear>, Halves::kept},

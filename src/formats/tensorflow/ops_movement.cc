@@ -79,14 +79,16 @@ struct Margins {
 Margins margins_input(Builder& b, TfNode& n, int index, int first, int count) {
   const Value matrix = n.input_of_rank(index, 2, 2);
   require_size(b, require_size(b, matrix, 0, integer(b, count)), 1, integer(b, 2));
+  // One that follows from shapes is left unchecked, and so symbolic.
+  const auto margin = [&](int position) {
+    const Value amount = element_at(b, matrix, position);
+    return amount.type().symbols ? amount : unless(b, amount, is_negative(b, amount), "a margin is negative");
+  };
   Margins margins;
   for (int row = 0; row < count; ++row) {
     margins.axes.push_back(first + row);
-    margins.before.push_back(element_at(b, matrix, 2 * row));
-    margins.after.push_back(element_at(b, matrix, 2 * row + 1));
-    if (std::min(known(margins.before.back()).value_or(0), known(margins.after.back()).value_or(0)) < 0) {
-      throw invalid("the margin of axis {} is negative", first + row);
-    }
+    margins.before.push_back(margin(2 * row));
+    margins.after.push_back(margin(2 * row + 1));
   }
   return margins;
 }
@@ -112,7 +114,10 @@ Value pad_constant(Builder& b, TfNode& n) {
 Value pad_mirrored(Builder& b, TfNode& n) {
   const Value x = n.input(0);
   const auto mode = n.choice<PadMode>("mode", {{"REFLECT", PadMode::reflect}, {"SYMMETRIC", PadMode::symmetric}});
-  return padded(b, x, margins_input(b, n, 1, 0, x.rank()), {}, mode);
+  const Margins margins = margins_input(b, n, 1, 0, x.rank());
+  const Value widest = maximum(b, join_sizes(b, margins.before), join_sizes(b, margins.after));
+  const Value room = maximum(b, sub(b, shape_of(b, x), mode == PadMode::reflect ? 1 : 0), 0);
+  return padded(b, unless(b, x, less(b, room, widest), "a margin is wider than what it mirrors"), margins, {}, mode);
 }
 
 template <Value (*kRearrange)(Builder&, Value, int64_t, BlockOrder)>

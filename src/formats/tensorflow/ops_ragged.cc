@@ -33,7 +33,6 @@ Value to_tensor(Builder& b, TfNode& n) {
   const Values nested = partition_inputs(b, n);
   const int ragged_axes = static_cast<int>(nested.size());
   Value values = n.input_of_rank(1, 1);
-  const Value fill = n.input(2);
   const auto size = [&](int axis, Value needed) {
     const Value given = n.input(0).rank() == 0 ? integer(b, -1) : element_at(b, n.input(0), axis);
     if (known(given)) return *known(given) < 0 ? needed : given;
@@ -42,11 +41,9 @@ Value to_tensor(Builder& b, TfNode& n) {
   Values sizes{size(0, sub(b, size_of(b, nested.front(), 0), 1))};
   for (const Value splits : nested) sizes.push_back(size(static_cast<int>(sizes.size()), longest_row(b, splits)));
   for (int axis = 1; axis < values.rank(); ++axis) {
-    const Value wanted = size(ragged_axes + axis, size_of(b, values, axis));
-    values = fill.rank() > 0 ? require_size(b, values, axis, wanted)
-                             : pad(b, values, axis, integer(b, 0), sub(b, wanted, size_of(b, values, axis)), fill);
+    values = require_size(b, values, axis, size(ragged_axes + axis, size_of(b, values, axis)));
   }
-  return ragged_to_dense(b, values, nested, sizes, fill);
+  return ragged_to_dense(b, values, nested, sizes, n.input(2));
 }
 
 // Each dense axis of the values is one more level of rows, of equal lengths.

@@ -34,7 +34,9 @@ struct Segments {
 
 // The count is the input after the ids, or else just enough for them.
 Segments segments_of(Builder& b, TfNode& n, Value slices, int ids_input) {
-  const Value owners = non_negative(b, n.input_of_rank(ids_input, 1, 1));
+  const Value ids = as_int64(b, n.input_of_rank(ids_input, 1, 1));
+  const Value steps = lengths_from_splits(b, concat(b, {integers(b, {0}), ids}, 0));
+  const Value owners = unless(b, ids, is_negative(b, steps), "the segment ids are negative or not in order");
   if (n.input_count() > ids_input + 1) return {slices, owners, size_input(b, n, ids_input + 1)};
   return {slices, owners, add(b, maximum(b, reduce_axis(b, ReduceKind::max, owners, 0), -1), 1)};
 }
@@ -79,6 +81,9 @@ Value count_bins(Builder& b, TfNode& n, Value values, Value owners, Value rows) 
   const Value given = flattened(b, n.input(n.input_count() - 1));
   const bool is_binary = n.flag("binary_output");
   values = non_negative(b, values);
+  const Value weighed = size_of(b, given, 0);
+  values = unless(b, values, inverted(b, either(b, is_zero(b, weighed), equal(b, weighed, size_of(b, values, 0)))),
+                  "the weights do not match the values");
   const Value ones = filled(b, given.element(), 1, shape_of(b, values));
   const Value weights =
       is_binary ? ones : slice(b, concat(b, {given, ones}, 0), 0, integer(b, 0), size_of(b, values, 0));

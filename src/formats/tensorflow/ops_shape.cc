@@ -81,7 +81,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"ShapeN", shapes, Halves::kept},
     {"Size", element_count, Halves::kept},
     {"Squeeze", squeeze_axes, Halves::kept},
-    {"VariableShape", shape, Halves::kept},
     {"ZerosLike",
      [](Builder& b, TfNode& n) { return expand(b, zero(b, n.input(0).element()), shape_of(b, n.input(0))); },
      Halves::kept},

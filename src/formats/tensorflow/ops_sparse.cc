@@ -82,14 +82,44 @@ Values concat_sparse(Builder& b, TfNode& n) {
   return in_order(b, all).all();
 }
 
-Values slice_sparse(Builder& b, TfNode& n) {
-  const Sparse x = sparse_input(b, n, 0);
-  const Value start = n.sizes_input(3);
-  const Value shape = maximum(b, minimum(b, n.sizes_input(4), sub(b, x.shape, start)), 0);
+Sparse sliced(Builder& b, const Sparse& x, Value start, Value sizes) {
+  const Value shape = maximum(b, minimum(b, sizes, sub(b, x.shape, start)), 0);
   const Value indices = sub(b, x.indices, start);
   const Value inside =
       reduce_axis(b, ReduceKind::min, both(b, inverted(b, is_negative(b, indices)), less(b, indices, shape)), 1);
   return {compress(b, indices, inside, 0), compress(b, x.values, inside, 0), shape};
+}
+
+Values slice_sparse(Builder& b, TfNode& n) {
+  return sliced(b, sparse_input(b, n, 0), n.sizes_input(3), n.sizes_input(4)).all();
+}
+
+// Where the axis does not divide evenly, the first parts are one longer.
+Values split_sparse(Builder& b, TfNode& n) {
+  const Sparse x = sparse_input(b, n, 1);
+  const int axis = axis_input(n, 0, static_cast<int>(x.shape.dim(0).value()));
+  const Value on_axis = one_hot(b, integer(b, axis), size_of(b, x.shape, 0), 0);
+  std::vector<Sparse> parts(output_count_attribute(n, "num_split"));
+  Value start = integer(b, 0);
+  for (int64_t after = std::ssize(parts); Sparse & part : parts) {
+    const Value size = div(b, add(b, pick(b, x.shape, 0, axis), integer(b, --after)), integer(b, std::ssize(parts)));
+    part = sliced(b, x, select(b, on_axis, start, integer(b, 0)), select(b, on_axis, size, x.shape));
+    start = add(b, start, size);
+  }
+  return by_part(parts);
+}
+
+// A sum of two values is dropped if it is smaller than the last input.
+Values add_sparse(Builder& b, TfNode& n) {
+  const Sparse x = sparse_input(b, n, 0);
+  const Sparse y = sparse_input(b, n, 3);
+  const Value indices = concat(b, {x.indices, y.indices}, 0);
+  const Values cells = b.emit_all(Unique{}, {offsets_of(b, indices, x.shape)});
+  const Value sums = combine_rows(b, ScatterKind::add, concat(b, {x.values, y.values}, 0), cells[1],
+                                  size_of(b, cells[0], 0), zero(b, x.values.element()));
+  const Value kept = inverted(
+      b, both(b, less(b, integer(b, 1), cells[2]), less(b, unary(b, UnaryKind::abs, sums), n.scalar_input(6))));
+  return {gather(b, indices, compress(b, cells[0], kept, 0), 0), compress(b, sums, kept, 0), x.shape};
 }
 
 Value sum_sparse(Builder& b, TfNode& n) {
@@ -194,6 +224,7 @@ Values cross_with_separator(Builder& b, TfNode& n) {
 
 constexpr auto kRules = std::to_array<Rule>({
     {"RaggedFillEmptyRows", fill_ragged_rows, Halves::kept},
+    {"SparseAdd", add_sparse},
     {"SparseConcat", concat_sparse, Halves::kept},
     {"SparseCross", cross},
     {"SparseCrossV2", cross_with_separator},
@@ -205,6 +236,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"SparseReorder", [](Builder& b, TfNode& n) { return in_order(b, sparse_input(b, n, 0)).all(); }, Halves::kept},
     {"SparseReshape", reshape_sparse},
     {"SparseSlice", slice_sparse, Halves::kept},
+    {"SparseSplit", split_sparse, Halves::kept},
     {"SparseTensorDenseAdd", add_dense},
     {"SparseTensorDenseMatMul", multiply_dense},
     {"SparseToDense", to_dense, Halves::kept},

@@ -48,7 +48,9 @@ Value change_case(Builder& b, TfNode& n) {
 bool in_characters(TfNode& n) { return n.choice<bool>("unit", {{"BYTE", false}, {"UTF8_CHAR", true}}); }
 
 Value substring(Builder& b, TfNode& n) {
-  return b.emit(Substring{in_characters(n)}, {n.input(0), as_int64(b, n.input(1)), as_int64(b, n.input(2))});
+  // Only in bytes does a negative length take the rest.
+  const Value length = as_int64(b, in_characters(n) ? maximum(b, n.input(2), 0) : n.input(2));
+  return b.emit(Substring{in_characters(n)}, {n.input(0), as_int64(b, n.input(1)), length});
 }
 
 Value join(Builder& b, TfNode& n) {
@@ -75,17 +77,25 @@ Value reduce_join(Builder& b, TfNode& n) {
   return without_reduced(b, n, x, axes);
 }
 
-// Each cell of the output is a row to join.
+// Each cell of the output is a row to join, from its first piece that is not empty.
 Value segment_join(Builder& b, TfNode& n) {
   const Value slices = merge_axes(b, n.input(0), 0, n.input(1).rank());
   const Value inner = sizes_of(b, slices, 1, slices.rank());
   const Value width = reduce_axis(b, ReduceKind::product, inner, 0);
   const Value count = size_input(b, n, 2);
   const Value segments = unsqueeze(b, flattened(b, non_negative(b, n.input(1))), {1});
-  const Value owners = flattened(b, add(b, mul(b, segments, width), positions(b, width)));
-  const Value splits = splits_from_lengths(b, lengths_from_owners(b, owners, mul(b, count, width)));
-  const Value joined =
-      b.emit(JoinRows{n.text("separator", "")}, {gather(b, flattened(b, slices), sorting_order(b, owners), 0), splits});
+  Value owners = flattened(b, add(b, mul(b, segments, width), positions(b, width)));
+  const Value cells = mul(b, count, width);
+  const Value pieces = flattened(b, slices);
+  const Value order = positions(b, size_of(b, owners, 0));
+  const Value never = integer(b, INT64_MAX);
+  const Value first =
+      combine_rows(b, ScatterKind::min, select(b, is_zero(b, pieces), never, order), owners, cells, never);
+  const Value kept = inverted(b, less(b, order, gather(b, first, owners, 0)));
+  owners = compress(b, owners, kept, 0);
+  const Value sorted = gather(b, compress(b, pieces, kept, 0), sorting_order(b, owners), 0);
+  const Value joined = b.emit(JoinRows{n.text("separator", "")},
+                              {sorted, splits_from_lengths(b, lengths_from_owners(b, owners, cells))});
   return reshape(b, joined, join_sizes(b, {count, inner}));
 }
 
@@ -103,7 +113,7 @@ Values split_on_bytes(Builder& b, TfNode& n) {
 
 Values split_on_text(Builder& b, TfNode& n) {
   const int64_t most = n.integer("maxsplit", -1);
-  return split_strings(b, n, {.most_splits = most > 0 ? most : INT64_MAX, .trims_rest = false});
+  return split_strings(b, n, {.most_splits = most > 0 ? most : INT64_MAX, .keeps_rest = true});
 }
 
 Values n_grams(Builder& b, TfNode& n) {

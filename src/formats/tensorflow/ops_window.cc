@@ -1,7 +1,9 @@
 #include "formats/tensorflow/ops_common.h"
 #include "ops/conv.h"
+#include "ops/movement.h"
 #include "ops/pool.h"
 #include "ops/pool_indices.h"
+#include "ops/resize.h"
 
 namespace inferry::tensorflow {
 namespace {
@@ -59,9 +61,9 @@ struct Filter {
   Value weights;
   Window window;
 
-  Filter(Builder& b, TfNode& n, const Layout& layout, bool depthwise) {
+  Filter(Builder& b, TfNode& n, const Layout& layout, bool depthwise, int input = 1) {
     const int rank = layout.input().rank();
-    weights = n.input_of_rank(1, rank, rank);
+    weights = n.input_of_rank(input, rank, rank);
     shape = b.require_shape(weights, "the filter's shape");
     if (depthwise) weights = unsqueeze(b, merge_axes(b, weights, rank - 2, rank), {rank - 2});
     std::vector<int> order{rank - 1, rank - 2};
@@ -73,16 +75,37 @@ struct Filter {
   int64_t inputs() const { return std::max<int64_t>(shape[shape.rank() - 2], 1); }
 };
 
+// Channels last. The filter is the node's last input.
+Value convolved(Builder& b, TfNode& n, const Layout& layout, Value x, bool depthwise) {
+  const Filter filter(b, n, layout, depthwise, n.input_count() - 1);
+  const int64_t groups = depthwise ? filter.inputs() : x.dims().back().fixed().value_or(0) / filter.inputs();
+  const Value bias = filled(b, x.element(), 0, sizes_of(b, filter.weights, 0, 1));
+  return b.emit(Conv{filter.window, std::max<int64_t>(groups, 1)}, {x, filter.weights, bias});
+}
+
 template <bool kDepthwise>
 Value convolve(Builder& b, TfNode& n) {
   if (n.integer("batch_dims", 1) != 1) throw unsupported("a convolution takes one batch axis");
   n.ignore("groups");  // The shapes decide.
   const Layout layout(b, n, 0);
-  const Filter filter(b, n, layout, kDepthwise);
-  const Value x = layout.input();
-  const int64_t groups = kDepthwise ? filter.inputs() : x.dims().back().fixed().value_or(0) / filter.inputs();
-  const Value bias = filled(b, x.element(), 0, sizes_of(b, filter.weights, 0, 1));
-  return layout.output(b.emit(Conv{filter.window, std::max<int64_t>(groups, 1)}, {x, filter.weights, bias}));
+  return layout.output(convolved(b, n, layout, layout.input(), kDepthwise));
+}
+
+// optimize_for_inference joins a MirrorPad, and a ResizeBilinear before that, to a convolution.
+Value convolve_fused(Builder& b, TfNode& n) {
+  Value x = n.input_of_rank(0, 4, 4);
+  if (n.input_count() > 3) {
+    const auto coordinates =
+        n.flag("resize_align_corners") ? ResizeCoordinates::align_corners : ResizeCoordinates::asymmetric;
+    const Resize op{
+        .axes = {1, 2}, .interpolation = Interpolation::linear, .coordinates = coordinates, .by_steps = true};
+    x = b.emit(op, {x, as_int64(b, n.input(1))});
+  }
+  const Value margins = n.input_of_rank(n.input_count() - 2, 2, 2);
+  x = b.emit(
+      Pad{{0, 1, 2, 3}, n.choice<PadMode>("mode", {{"REFLECT", PadMode::reflect}, {"SYMMETRIC", PadMode::symmetric}})},
+      {x, pick(b, margins, 1, 0), pick(b, margins, 1, 1), zero(b, x.element())});
+  return convolved(b, n, Layout(b, n, 0), x, false);
 }
 
 // The first input gives the output's sizes, and the padding is what a convolution of that output would get.
@@ -199,6 +222,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Dilation2D", dilate},
     {"ExtractImagePatches", extract_patches, Halves::kept},
     {"ExtractVolumePatches", extract_patches, Halves::kept},
+    {"FusedPadConv2D", convolve_fused},
+    {"FusedResizeAndPadConv2D", convolve_fused},
     {"MaxPool", pool<PoolKind::max>},
     {"MaxPool3D", pool<PoolKind::max>},
     {"MaxPoolV2", pool<PoolKind::max>},

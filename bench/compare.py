@@ -10,26 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 from models import DEFAULT_MODELS, prepare
-from runtimes import PEERS, Result, Tensors, Turn, time_inferry, time_peer
+from results import TOLERANCE, print_row, relative_error
+from runtimes import BUILD, PEERS, Result, Turn, in_own_process, time_inferry
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
 RUNTIMES = ("inferry", *PEERS)
 ORACLE = "ONNX Runtime"
-TOLERANCE = 1e-4
-
-
-def relative_error(got: Tensors, want: Tensors) -> float:
-    """The largest relative L2 error among the outputs. One that is missing, misshapen or NaN is infinitely wrong."""
-    worst = 0.0
-    for name, expected in want.items():
-        if name not in got or got[name].shape != expected.shape:
-            return np.inf
-        exact = expected.astype(np.float64)
-        error = np.linalg.norm(got[name] - exact) / max(float(np.linalg.norm(exact)), sys.float_info.min)
-        worst = max(worst, np.inf if np.isnan(error) else float(error))
-    return worst
 
 
 def run_rounds(program: Path, turn: Turn, rounds: int) -> dict[str, list[Result]]:
@@ -37,12 +23,10 @@ def run_rounds(program: Path, turn: Turn, rounds: int) -> dict[str, list[Result]
     for index in range(rounds):
         first = index % len(RUNTIMES)  # Nobody is always first, or always follows the same runtime.
         for name in RUNTIMES[first:] + RUNTIMES[:first]:
-            results[name].append(time_inferry(program, turn) if name == "inferry" else time_peer(name, turn))
+            results[name].append(
+                time_inferry(program, turn) if name == "inferry" else in_own_process(PEERS[name], turn)
+            )
     return results
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def report(turn: Turn, results: dict[str, list[Result]]) -> list[str]:

@@ -1,20 +1,13 @@
 """Makes the models that the benchmark runs, and an input for each."""
 
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
+from runtimes import Workload
 
 DEFAULT_MODELS = ("vgg16", "resnet18", "resnet50", "mobilenet_v2", "mobilenet_v3_large")
-
-
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    model: Path
-    inputs: dict[str, Path]  # A .npy file for each input.
 
 
 def export_torchvision(name: str, target: Path) -> None:

@@ -15,13 +15,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from models import Workload
 from numpy.typing import NDArray
 
 Tensors = dict[str, NDArray[Any]]
 
+BUILD = Path(__file__).resolve().parent.parent / "build"
 WARM_UP_RUNS = 3
 FEWEST_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    model: Path
+    inputs: dict[str, Path]  # A .npy file for each input.
 
 
 @dataclass(frozen=True)
@@ -90,9 +97,9 @@ def time_openvino(turn: Turn) -> Result:
 PEERS = {"ONNX Runtime": time_onnxruntime, "OpenVINO": time_openvino}
 
 
-def time_peer(name: str, turn: Turn) -> Result:
+def in_own_process(function: Callable[..., Any], *arguments: object) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(PEERS[name], turn).result()
+        return process.submit(function, *arguments).result()
 
 
 def time_inferry(program: Path, turn: Turn) -> Result:

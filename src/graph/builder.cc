@@ -28,6 +28,20 @@ bool may_hold_sizes(Value value) {
   return value.type().is_tensor() && value.rank() <= 1 && shape && shape->count() <= kMaxTrackedElements;
 }
 
+// A vector of sizes decides a rank by its length, so a rule that refuses one may accept it once that is known.
+std::vector<Type> infer_or_specialize(const Builder& b, const Op& op, const Values& inputs,
+                                      std::span<const Type* const> operands) {
+  try {
+    return op.infer(operands);
+  } catch (const Error& error) {
+    for (const Value input : inputs) {
+      const bool may_be_sizes = input.type().is_tensor() && input.rank() == 1 && is_integer(input.element());
+      if (error.status() == Status::unimplemented && may_be_sizes) b.require_shape(input, "the number of sizes");
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
 const Node& Builder::append(Op op, Values inputs, std::vector<Type> outputs) {
@@ -87,7 +101,7 @@ Values Builder::emit_all(const Op& op, Values inputs) try {
   const size_t hash = hash_of(op, inputs);
   const Node* node = find_equal(op, inputs, hash);
   if (node == nullptr) {
-    std::vector<Type> types = op.infer(operands);
+    std::vector<Type> types = infer_or_specialize(*this, op, inputs, operands);
     if (auto values = fold(op, operands, types, folding_limit(operands))) {
       for (Tensor& value : *values) results.push_back(constant(std::move(value)));
       return results;
@@ -99,6 +113,8 @@ Values Builder::emit_all(const Op& op, Values inputs) try {
     results.push_back(first_with_same_symbols({node, index}));
   }
   return results;
+} catch (const NeedsSpecialization&) {
+  throw;
 } catch (const Error& error) {
   throw error.about(to_string(origin_));
 }

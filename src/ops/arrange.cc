@@ -103,7 +103,14 @@ Value reverse_sequences(Builder& b, Value x, Value lengths, int row_axis, int st
   lengths = with_trailing_rank(b, with_rank(b, lengths, row_axis + 1), x.rank());
   const Value step = positions(b, size_of(b, x, step_axis), step_axis, x.rank());
   const Value source = select(b, binary(b, BinaryKind::less, step, lengths), sub(b, sub(b, lengths, 1), step), step);
-  return b.emit(GatherElements{step_axis}, {x, expand(b, source, shape_of(b, x))});
+  if (row_axis + step_axis != 1) return b.emit(GatherElements{step_axis}, {x, expand(b, source, shape_of(b, x))});
+
+  // In the usual layouts whole steps move at once. The first Gather refuses a length beyond the row.
+  const Value checked =
+      gather(b, positions(b, size_of(b, x, step_axis)), squeeze(b, source, axes_from(2, x.rank())), 0);
+  const Value row = positions(b, size_of(b, x, row_axis), row_axis, 2);
+  const Value place = add(b, mul(b, row_axis == 0 ? row : checked, size_of(b, x, 1)), row_axis == 0 ? checked : row);
+  return gather(b, merge_axes(b, x, 0, 2), place, 0);
 }
 
 Value pad(Builder& b, Value x, int axis, Value before, Value after, Value fill) {

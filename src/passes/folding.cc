@@ -66,8 +66,11 @@ Values fold_channel_arithmetic(const Patch& p) {
   return {p.emit_over(x, x.node->op, inputs)};
 }
 
-// The window that, on the input of the Pad that makes `padded`, reads what `window` reads of its output.
-std::optional<Window> window_over_padding(Window window, Value padded) {
+// Widens the window's padding by that of the Pad that makes `image`, perhaps through a Transpose, and returns the image
+// without it.
+std::optional<Value> absorb_padding(Builder& b, Window& window, Value image) {
+  const auto* moved = image.made_by<Transpose>();
+  const Value padded = moved != nullptr ? image.operand(0) : image;
   const auto* pad = padded.made_by<Pad>();
   if (pad == nullptr || pad->mode != PadMode::constant || window.padding != Padding::given ||
       window.rounding != WindowRounding::down || scalar_of(padded.operand(3)) != 0.0F) {
@@ -80,25 +83,27 @@ std::optional<Window> window_over_padding(Window window, Value padded) {
     const int64_t front = to_integers(*before)[i];
     const int64_t back = to_integers(*after)[i];
     if (front == 0 && back == 0) continue;
-    const int axis = pad->axes[i] - 1;
+    const auto axis =
+        (moved != nullptr ? std::ranges::find(moved->order, pad->axes[i]) - moved->order.begin() : pad->axes[i]) - 1;
     if (axis < 0 || axis >= window.rank() || std::min(front, back) < 0 || std::max(front, back) > INT16_MAX)
       return std::nullopt;
     window.axes[axis].before += front;
     window.axes[axis].after += back;
   }
-  return window;
+  return moved != nullptr ? b.emit(*moved, {padded.operand(0)}) : padded.operand(0);
 }
 
 // conv(pad(x, 0)) -> conv(x) with more padding; and likewise for an average that counts padding.
 Values fold_padding(const Patch& p) {
   if (const auto* conv = p.is<Conv>()) {
-    const std::optional<Window> window = window_over_padding(conv->window, p.input(0));
-    if (window) return {p.emit(Conv{*window, conv->groups}, {p.input(0).operand(0), p.input(1), p.input(2)})};
+    Conv wider = *conv;
+    if (const auto image = absorb_padding(p.builder(), wider.window, p.input(0)))
+      return {p.emit(wider, {*image, p.input(1), p.input(2)})};
   } else if (const auto* pool = p.is<Pool>(); pool != nullptr && pool->kind != PoolKind::max) {
     const auto is_padded = [](const WindowAxis& axis) { return axis.before != 0 || axis.after != 0; };
     if (pool->kind == PoolKind::average && std::ranges::any_of(pool->window.axes, is_padded)) return {};
-    const std::optional<Window> window = window_over_padding(pool->window, p.input(0));
-    if (window) return {p.emit(Pool{PoolKind::average_padded, *window}, {p.input(0).operand(0)})};
+    Pool wider{PoolKind::average_padded, pool->window};
+    if (const auto image = absorb_padding(p.builder(), wider.window, p.input(0))) return {p.emit(wider, {*image})};
   }
   return {};
 }

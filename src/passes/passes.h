@@ -14,6 +14,9 @@ std::vector<Rule> folding_rules();
 // channels-last from its first convolution to its last.
 std::vector<Rule> layout_rules();
 
+// Turns recurrent Loops into Scans, with all that does not depend on their state moved out.
+std::vector<Rule> loop_rules();
+
 // All of the above, until nothing changes.
 Graph simplify(Graph graph);
 

@@ -39,6 +39,19 @@ Values drop_identity(const Patch& p) {
   return is_identity ? Values{p.input(0)} : Values{};
 }
 
+// op(x, expand(y)) -> op(x, y), where x has the whole shape anyway
+Values drop_expansion(const Patch& p) {
+  if (p.is<Binary>() == nullptr && p.is<Select>() == nullptr) return {};
+  Values inputs = p.inputs();
+  for (Value& input : inputs) {
+    const auto has_its_shape = [&](Value other) {
+      return other.made_by<Expand>() == nullptr && other.dims() == input.dims();
+    };
+    if (input.made_by<Expand>() != nullptr && std::ranges::any_of(inputs, has_its_shape)) input = input.operand(0);
+  }
+  return inputs == p.inputs() ? Values{} : Values{p.emit(p.op(), inputs)};
+}
+
 // x ** 2 -> x * x, and x ** 3 -> x * x * x
 Values expand_small_power(const Patch& p) {
   const auto* op = p.is<Binary>();
@@ -97,13 +110,19 @@ Values absorb_transpose(const Patch& p) {
 }  // namespace
 
 std::vector<Rule> simplification_rules() {
-  return {drop_identity, expand_small_power, recognise_swish, recognise_normalization, absorb_transpose};
+  return {drop_identity,   drop_expansion,          expand_small_power,
+          recognise_swish, recognise_normalization, absorb_transpose};
 }
 
 Graph simplify(Graph graph) {
   std::vector<Rule> rules = simplification_rules();
-  for (const std::vector<Rule>& more : {folding_rules(), layout_rules()})
-    rules.insert(rules.end(), more.begin(), more.end());
+  const auto add_rules = [&](const std::vector<Rule>& more) { rules.insert(rules.end(), more.begin(), more.end()); };
+  add_rules(folding_rules());
+  add_rules(layout_rules());
+  graph = rewrite_fully(std::move(graph), rules);
+  // Loops are recognised by their simplified bodies.
+  if (std::ranges::all_of(graph.nodes(), [](const auto& node) { return node->op.bodies().empty(); })) return graph;
+  add_rules(loop_rules());
   return rewrite_fully(std::move(graph), rules);
 }
 

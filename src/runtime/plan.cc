@@ -109,8 +109,8 @@ class Planner {
     const bool inputs_sized =
         std::ranges::all_of(node.inputs, [this](Value input) { return is_sized(type_of(input)); });
     const bool sized = inputs_sized && std::ranges::all_of(outputs, is_sized);
-    // A body checks its own inputs when it is planned.
-    Plan::Step step{&node, !sized && node.op.bodies().empty()};
+    // Outputs that a body makes are sized, and its inputs checked, when the body is planned.
+    Plan::Step step{&node, !sized && (node.op.bodies().empty() || !traits.makes_outputs)};
     for (size_t i = 0; const int slot : map_.outputs(node)) {
       const Type& type = outputs[i++];
       if (sized && !traits.makes_outputs) slots_[slot].offset = arena_offset(node, slot, type);

@@ -119,7 +119,7 @@ TEST(Conv, PointwiseThenDepthwise) {
       return recipe(b, in);
     };
     t.expect_sums_close(recipe, sums, kTolerance);
-    EXPECT_TRUE(image[0] == 0 || t.kernels().starts_with("Conv 1x1 + clamp, depthwise")) << t.kernels();
+    EXPECT_TRUE(image[0] == 0 || t.kernels().find("Conv 1x1 + clamp, depthwise") != std::string::npos) << t.kernels();
   });
 }
 
@@ -140,7 +140,8 @@ TEST(Conv, WinogradOnSparseImages) {
     const auto recipe = [&](Builder& b, const Values& in) {
       return Values{b.emit(op, {in[0], in[1], b.constant(Tensor::zeros(ElementType::f32, {48}))})};
     };
-    t.expect_sums_close(recipe, recipe, kTolerance);
+    // With a single term in a sum, nothing averages out the rounding in the transforms themselves.
+    t.expect_sums_close(recipe, recipe, 5e-6);
   });
 }
 

@@ -59,11 +59,14 @@ TEST(Resize, EveryMode) {
     }
     t.data(shape);
     const auto recipe = [&](Builder& b, const Values& in) { return Values{b.emit(op, {in[0], integers(b, sizes)})}; };
-    // Cubic weights have both signs. This has positive ones on the same taps.
+    // Cubic weights have both signs. Where they cancel, those of the opposite coefficient add up.
     const auto sums = [&](Builder& b, const Values& in) {
       Resize positive = op;
       positive.cubic_coefficient = 0.75F;
-      return Values{b.emit(positive, {in[0], integers(b, sizes)})};
+      const auto size = [&](const Resize& filter) {
+        return unary(b, UnaryKind::abs, b.emit(filter, {in[0], integers(b, sizes)}));
+      };
+      return Values{binary(b, BinaryKind::max, size(op), size(positive))};
     };
     t.expect_sums_close(recipe, sums, 4e-6);
   });
@@ -75,8 +78,10 @@ TEST(Reduce, AnyAxes) {
     const Reduce op{t.pick({ReduceKind::sum, ReduceKind::mean, ReduceKind::min, ReduceKind::max}),
                     some_axes(t, shape.rank())};
     t.data(shape);
+    // Picking an element is exact, but for a denormal, which a run flushes.
     const bool selects = op.kind == ReduceKind::min || op.kind == ReduceKind::max;
-    selects ? t.expect_close(just(op), 0) : t.expect_sums_close(just(op), just(op), 4e-6);
+    selects ? t.expect_close(just(op), 0, std::numeric_limits<float>::min())
+            : t.expect_sums_close(just(op), just(op), 4e-6);
   });
 }
 

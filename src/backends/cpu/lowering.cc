@@ -9,6 +9,7 @@
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/packing.h"
 #include "backends/cpu/recurrent.h"
+#include "backends/cpu/row_scan.h"
 #include "ops/compose.h"
 #include "passes/passes.h"
 
@@ -157,12 +158,13 @@ Values share_constants(const Patch& p, WeightStore& store) {
 
 Graph lower(Graph graph, WeightStore& store) {
   graph = rewrite_fully(std::move(graph), std::array{Rule(decompose)});
-  const std::array<Rule, 4> packing{[&](const Patch& p) { return pack_weights(p, store); }, fuse_into_epilogue,
+  const std::array<Rule, 5> packing{[&](const Patch& p) { return fuse_scan(p, store); },
+                                    [&](const Patch& p) { return pack_weights(p, store); }, fuse_into_epilogue,
                                     transpose_as_view, [&](const Patch& p) { return share_constants(p, store); }};
   graph = rewrite(graph, packing);
   graph = fuse_chains(graph);
   graph = rewrite(graph, std::array<Rule, 2>{fuse_as_tail, use_fast_kernel});
-  return rewrite(graph, std::array{Rule(fuse_expansion)});
+  return join_scans(rewrite(graph, std::array{Rule(fuse_expansion)}));
 }
 
 }  // namespace inferry::cpu

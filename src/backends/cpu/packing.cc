@@ -35,16 +35,19 @@ void Pack::infer(Infer& in) const { in.output(ElementType::f32, {packed_count(*t
 
 void Pack::evaluate(Eval& io) const { pack_groups(*this, io.input(0), io.output()); }
 
-Value packed(Builder& builder, WeightStore& store, const Pack& op, Value weights) {
-  const Tensor* source = weights.constant();
-  if (source == nullptr) return builder.emit(op, {weights});
-  return builder.constant(store.get_tensor(*source, fmt::format("packed {} {}", op.columns_first, op.groups), [&] {
-    const int64_t count = packed_count(op, source->shape());
+Tensor packed(WeightStore& store, const Pack& op, const Tensor& weights) {
+  return store.get_tensor(weights, fmt::format("packed {} {}", op.columns_first, op.groups), [&] {
+    const int64_t count = packed_count(op, weights.shape());
     const std::shared_ptr<void> memory = allocate_pages(checked_bytes(count, sizeof(float)));
     Tensor out = Tensor::borrow(ElementType::f32, {count}, memory.get(), memory);
-    pack_groups(op, *source, out);
+    pack_groups(op, weights, out);
     return out;
-  }));
+  });
+}
+
+Value packed(Builder& builder, WeightStore& store, const Pack& op, Value weights) {
+  const Tensor* constant = weights.constant();
+  return constant != nullptr ? builder.constant(packed(store, op, *constant)) : builder.emit(op, {weights});
 }
 
 }  // namespace inferry::cpu

@@ -18,6 +18,8 @@ struct Pack {
   bool operator==(const Pack&) const = default;
 };
 
+Tensor packed(WeightStore& store, const Pack& op, const Tensor& weights);
+
 // Constant weights are packed now, once for all of a model's Programs; others when the graph runs.
 Value packed(Builder& builder, WeightStore& store, const Pack& op, Value weights);
 

@@ -36,6 +36,11 @@ void parallel_ranges(Eval& io, int64_t count, int64_t cost, FunctionRef<void(int
                   [&](int64_t task, int worker) { work(count * task / tasks, count * (task + 1) / tasks, worker); });
 }
 
+BatchParts::BatchParts(int64_t batch, int threads)
+    : rows(
+          ceil_div(batch, round_up(ceil_div(batch, kMaxRows), std::min<int64_t>(threads, ceil_div(batch, kGemmRows))))),
+      count(ceil_div(batch, rows)) {}
+
 ProductBlocks::ProductBlocks(int64_t rows, int64_t depth, int64_t columns, int threads, int64_t products)
     : rows_(rows), columns_(columns), products_(products) {
   // Fewer rows than a strip take as long as a strip: the time goes on reading the weights.

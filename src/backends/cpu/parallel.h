@@ -21,6 +21,16 @@ class PerWorker {
   T** parts_;
 };
 
+// Cuts the batch of a recurrent layer into parts. Each part reads all the weights at every step, so they are as few as
+// keep the threads busy.
+struct BatchParts {
+  static constexpr int64_t kMaxRows = 96;
+  BatchParts(int64_t batch, int threads);
+
+  int64_t rows;  // Of each but the last.
+  int64_t count;
+};
+
 // Cuts the output of a matrix product into blocks that suit the caches and the threads.
 class ProductBlocks {
  public:

@@ -13,7 +13,7 @@ namespace {
 using enum BinaryKind;
 
 // Inputs are projected for about this many rows at a time, over several steps if the batch is small.
-constexpr int64_t kBlockRows = 16 * kGemmRows;
+constexpr int64_t kBlockRows = BatchParts::kMaxRows;
 
 // Some rows of the batch, in one direction, through every step. Rows never meet, so no thread waits for another.
 class Sweep {
@@ -209,14 +209,12 @@ void PackedRecurrent::infer(Infer& in) const {
 void PackedRecurrent::evaluate(Eval& io) const {
   const int64_t batch = io.input(Recurrent::kX).dim(1);
   const int directions = op.directions();
-  // Each part of the batch reads all the weights at every step, so parts are as few as keep the threads busy.
-  const int64_t parts_for_threads = std::min<int64_t>(ceil_div(io.threads(), directions), ceil_div(batch, kGemmRows));
-  const int64_t rows = ceil_div(batch, round_up(ceil_div(batch, kBlockRows), parts_for_threads));
-  const int64_t parts = ceil_div(batch, rows);
+  const BatchParts parts(batch, ceil_div(io.threads(), directions));
   const PerWorker<float> scratch(io, Sweep::scratch_size(*this));
-  io.parallel_for(directions * parts, [&](int64_t task, int worker) {
-    const int64_t first = task % parts * rows;
-    Sweep(*this, io, static_cast<int>(task / parts), first, std::min(rows, batch - first), scratch[worker]).run();
+  io.parallel_for(directions * parts.count, [&](int64_t task, int worker) {
+    const int64_t first = task % parts.count * parts.rows;
+    Sweep(*this, io, static_cast<int>(task / parts.count), first, std::min(parts.rows, batch - first), scratch[worker])
+        .run();
   });
 }
 

@@ -120,9 +120,8 @@ HWY_INLINE void measure_column(WinogradPatch& patch, int x, int64_t channels, co
 
 template <int M>
 bool is_even(WinogradPatch& patch, int64_t channels, const float* sensitivity) {
-  // Rounding errors scale with the whole patch. With this bound they stay within 16 times an even patch's for each
-  // output.
-  constexpr float kMaxEnergyRatio = 4 * 256;
+  // Rounding errors scale with the whole patch, which has 4 times the energy of one window if it is even.
+  constexpr float kMaxEnergyRatio = 256;
   constexpr int kN = M + 2;
   auto& energies = patch.energies;  // Column by column.
   if (patch.follows_last) std::copy_n(&energies[M * kN], 2 * kN, energies.begin());

@@ -35,7 +35,7 @@ def make_model(folder: Path) -> None:
         embedding = layers.Embedding(20_000, 128, mask_zero=True)
         recurrent = layers.Bidirectional(layers.GRU(128))
         model = keras.Sequential([keras.Input([TOKENS], dtype="int32"), embedding, recurrent, layers.Dense(2)])
-    model.save(folder)
+    model.save(str(folder))
 
 
 def made_up_input(port: dict[str, Any], batch: int) -> Any:
@@ -59,7 +59,7 @@ def time_tensorflow(turn: Turn, signature: dict[str, Any]) -> tuple[Result, floa
     start = time.perf_counter()
     run: Callable[[], dict[str, Any]]
     if any(turn.workload.model.glob("fingerprint.pb")):
-        loaded = tf.saved_model.load(turn.workload.model)
+        loaded = tf.saved_model.load(str(turn.workload.model))
         function = loaded.signatures[signature["name"]]
         tensors = {name: tf.constant(value) for name, value in inputs.items()}
         run = lambda: function(**tensors)  # noqa: E731
@@ -67,7 +67,7 @@ def time_tensorflow(turn: Turn, signature: dict[str, Any]) -> tuple[Result, floa
         session = tf.compat.v1.Session(graph=tf.Graph())
         with session.graph.as_default():
             if turn.workload.model.is_dir():
-                tf.compat.v1.saved_model.load(session, ["serve"], turn.workload.model)
+                tf.compat.v1.saved_model.load(session, ["serve"], str(turn.workload.model))
             else:
                 tf.import_graph_def(tf.compat.v1.GraphDef.FromString(turn.workload.model.read_bytes()), name="")
         feeds = {port["tensor"]: inputs[port["name"]] for port in signature["inputs"]}

@@ -193,7 +193,9 @@ class ScanMaker {
     if (op.as<MatMul>() != nullptr && inputs[1].rank() == 2) return b.emit(op, inputs);
     if (const auto* squeezed = op.as<Squeeze>()) return shifted(*squeezed);
     if (const auto* unsqueezed = op.as<Unsqueeze>()) return shifted(*unsqueezed);
-    if (const auto* sliced = op.as<Slice>()) return shifted(*sliced);
+    // In the body, some columns of a matrix cost no copy.
+    if (const auto* sliced = op.as<Slice>(); sliced != nullptr && (rank != 2 || sliced->axes != std::vector{1}))
+      return shifted(*sliced);
     if (const auto* reduced = op.as<Reduce>()) return shifted(*reduced);
     if (const auto* normalized = op.as<Normalize>()) return shifted(*normalized);
     if (op.as<Expand>() != nullptr) return b.emit(op, {widened(inputs[0]), inputs[1]});

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cpu/trial.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
@@ -8,6 +10,8 @@ namespace {
 
 // Rounding errors, as a share of the sum of the terms' sizes.
 constexpr double kTolerance = 1e-6;
+// Winograd's transforms round too. An outlier of 1e6 that spread would still be a hundred times over this.
+constexpr double kWinogradTolerance = 5e-6;
 
 // Checks `product`, followed by a random choice of what its epilogue can take in.
 void check_with_epilogue(Trial& t, const std::function<Value(Builder&, const Values&)>& product, const Op& op,
@@ -58,7 +62,8 @@ TEST(MatMul, ByWeights) {
     t.weights(right);
     t.weights({columns});
     const auto product = [&](Builder& b, const Values& in) { return add(b, b.emit(op, {in[0], in[1]}), in[2]); };
-    check_with_epilogue(t, product, op, {left, right});
+    // Every addition after an outlier rounds at its size, and those errors add up like a random walk.
+    check_with_epilogue(t, product, op, {left, right}, std::max(kTolerance, 0x1p-24 * std::sqrt(depth)));
   });
 }
 
@@ -123,12 +128,13 @@ TEST(Conv, PointwiseThenDepthwise) {
   });
 }
 
-// The same bound as for the direct way: an outlier or a NaN must not reach the other outputs of its tile.
+// An outlier or a NaN must not reach the other outputs of its tile.
 TEST(Conv, Winograd) {
   for_trials(50, [](Trial& t) {
     const auto axis = [&] { return WindowAxis{3, 1, 1, t.between(0, 3), t.between(0, 2)}; };
     const Conv op{{{axis(), axis()}}};
-    check_conv(t, op, t.image(op.window, t.pick<int64_t>({6, 24}), t.between(20, 50)), t.between(24, 140));
+    check_conv(t, op, t.image(op.window, t.pick<int64_t>({6, 24}), t.between(20, 50)), t.between(24, 140),
+               kWinogradTolerance);
   });
 }
 
@@ -140,8 +146,7 @@ TEST(Conv, WinogradOnSparseImages) {
     const auto recipe = [&](Builder& b, const Values& in) {
       return Values{b.emit(op, {in[0], in[1], b.constant(Tensor::zeros(ElementType::f32, {48}))})};
     };
-    // With a single term in a sum, nothing averages out the rounding in the transforms themselves.
-    t.expect_sums_close(recipe, recipe, 5e-6);
+    t.expect_sums_close(recipe, recipe, kWinogradTolerance);
   });
 }
 

@@ -1,1 +1,1 @@
-inferry_layer(engine USES formats backends)
+inferry_layer(engine USES backends)

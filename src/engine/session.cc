@@ -132,7 +132,7 @@ std::shared_ptr<const Session::Compiled> Session::compile_for(const TensorMap& f
       std::ranges::copy_if(needs.values, std::inserter(next.values, next.values.end()),
                            [&](int position) { return can_be_constant(*tensors[position]); });
     }
-    if (next == fixed) throw Error(needs);
+    if (next == fixed) throw Error(static_cast<const Error&>(needs));
   }
   return compiled;
 }

@@ -12,13 +12,13 @@ void parallel_ranges(Eval& io, int64_t count, int64_t cost, FunctionRef<void(int
 template <class T>
 class PerWorker {
  public:
-  PerWorker(Eval& io, int64_t count) : parts_(io.scratch<T*>(io.threads())) {
-    for (int worker = 0; worker < io.threads(); ++worker) parts_[worker] = io.scratch<T>(count, worker);
+  PerWorker(Eval& io, int64_t count) : parts_(io.scratch<void*>(io.threads())) {
+    for (int worker = 0; worker < io.threads(); ++worker) parts_[worker] = static_cast<void*>(io.scratch<T>(count, worker));
   }
-  T* operator[](int worker) const { return parts_[worker]; }
+  T* operator[](int worker) const { return static_cast<T*>(parts_[worker]); }
 
  private:
-  T** parts_;
+  void** parts_;
 };
 
 // Cuts the batch of a recurrent layer into parts. Each part reads all the weights at every step, so they are as few as

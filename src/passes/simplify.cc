@@ -78,6 +78,32 @@ Values recognise_swish(const Patch& p) {
   return {};
 }
 
+// The x of min(max(x + 3, 0), 6), or null.
+Value shifted_relu6_input(Value value) {
+  for (const auto& [kind, number] :
+       {std::pair(BinaryKind::min, 6.0F), {BinaryKind::max, 0.0F}, {BinaryKind::add, 3.0F}}) {
+    if (!is_binary(value, kind) || scalar_of(value.operand(1)) != number || value.operand(0).rank() != value.rank())
+      return {};
+    value = value.operand(0);
+  }
+  return value;
+}
+
+// relu6(x + 3) / 6 -> hard_sigmoid(x), and x * relu6(x + 3) / 6 -> hard_swish(x)
+Values recognise_hard_sigmoid(const Patch& p) {
+  const auto* op = p.is<Binary>();
+  const std::optional<float> factor = op != nullptr && p.keeps_shape_of(0) ? scalar_of(p.input(1)) : std::nullopt;
+  if (!factor || !(op->kind == BinaryKind::div ? factor == 6.0F : op->kind == BinaryKind::mul && factor == 1.0F / 6))
+    return {};
+  const Value scaled = p.input(0);
+  if (const Value x = shifted_relu6_input(scaled)) return {p.emit(Unary{UnaryKind::hard_sigmoid, 1.0F / 6, 0.5F}, {x})};
+  for (int side = 0; side < 2 && is_binary(scaled, BinaryKind::mul); ++side) {
+    const Value x = scaled.operand(side);
+    if (shifted_relu6_input(scaled.operand(1 - side)) == x) return {unary(p.builder(), UnaryKind::hard_swish, x)};
+  }
+  return {};
+}
+
 // d / sqrt(mean(d * d) + epsilon) -> Normalize(d); and with d = x - mean(x), the centred Normalize(x)
 Values recognise_normalization(const Patch& p) {
   const auto* op = p.is<Binary>();
@@ -110,8 +136,8 @@ Values absorb_transpose(const Patch& p) {
 }  // namespace
 
 std::vector<Rule> simplification_rules() {
-  return {drop_identity,   drop_expansion,          expand_small_power,
-          recognise_swish, recognise_normalization, absorb_transpose};
+  return {drop_identity,          drop_expansion,          expand_small_power, recognise_swish,
+          recognise_hard_sigmoid, recognise_normalization, absorb_transpose};
 }
 
 Graph simplify(Graph graph) {

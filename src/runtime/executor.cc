@@ -164,6 +164,10 @@ void Executor::run(std::span<Tensor> inputs, std::span<Tensor> outputs, Frame& f
       run_step(step, frame, run);
     } catch (const Error& error) {
       throw error.about(to_string(node.origin));
+    } catch (const std::bad_alloc&) {
+      throw over_limit("the process ran out of memory")
+          .about(to_string(node.origin))
+          .with_remedy("Use a smaller input or batch, or raise the memory limit.");
     }
     if (profile != nullptr) {
       const auto time = std::chrono::steady_clock::now() - start;

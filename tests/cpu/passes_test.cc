@@ -53,6 +53,19 @@ TEST(Passes, SpelledOutLayerNormAndSwishAreRecognised) {
   });
 }
 
+TEST(Passes, SpelledOutHardSwishIsRecognised) {
+  for_trials(4, [](Trial& t) {
+    for (float& value : t.data({3, 40}).values<float>()) value *= 5;
+    const bool divides_last = t.one_in(2);
+    const auto spelled = [&](Builder& b, const Values& in) {
+      const Value gate = binary(b, BinaryKind::min, binary(b, BinaryKind::max, add(b, in[0], 3), 0.0), 6);
+      return Values{divides_last ? div(b, mul(b, gate, in[0]), 6) : mul(b, in[0], mul(b, gate, 1.0 / 6))};
+    };
+    t.expect_close(spelled, 1e-6, 1e-6);
+    EXPECT_EQ(t.kernels(), "Chain hard_swish\n");
+  });
+}
+
 // Random channels-first networks, in which the layout and folding rules meet each other in every order.
 TEST(Passes, RandomNetworksKeepTheirAnswers) {
   for_trials(150, [](Trial& t) {

@@ -97,9 +97,9 @@ TEST(Conv, Pointwise) {
 }
 
 TEST(Conv, Depthwise) {
-  for_trials(160, [](Trial& t) {
+  for_trials(240, [](Trial& t) {
     const int rank = t.pick({1, 2, 2});
-    const Conv op{t.window(rank, 7), t.between(2, 50)};
+    const Conv op{t.window(rank, rank == 1 ? 15 : 9), t.between(2, 50)};
     check_conv(t, op, t.image(op.window, rank == 1 ? 70 : 20, op.groups), op.groups * t.pick<int64_t>({1, 1, 1, 2}));
   });
 }

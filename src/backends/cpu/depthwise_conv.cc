@@ -101,12 +101,16 @@ void ExpandedDepthwise::evaluate(Eval& io) const {
   const int64_t cell_lines = lines.lines.cell_lines;
   const int64_t shortest_band = 12 * ceil_div(std::max<int64_t>(down.extent() - down.stride, 1), down.stride);
   const int64_t bands = std::clamp<int64_t>(cell_lines / shortest_band, 1, io.threads());
-  const int64_t slab = round_up(ceil_div(channels, io.threads() / bands), isa().panel_width);
-  const int64_t slabs = ceil_div(channels, slab);
 
   // Lines are expanded in groups that make a worthwhile product, into a ring that outlasts the window.
   const int64_t group = std::clamp<int64_t>(16 * kGemmRows / std::max<int64_t>(width, 1), 1, x.dim(0) * height + 1);
   const int64_t ring_lines = round_up(std::min(down.extent(), height) + group, group);
+  // Slabs also keep a ring within the second-level cache.
+  constexpr int64_t kRingFloats = 80 * int64_t{1024};
+  const int64_t widest = std::max<int64_t>(kRingFloats / (ring_lines * width + 1), 64);
+  const int64_t parts = round_up(ceil_div(channels, widest), io.threads() / bands);
+  const int64_t slab = round_up(ceil_div(channels, parts), isa().panel_width);
+  const int64_t slabs = ceil_div(channels, slab);
   const PerWorker<float> rings(io, Shape{ring_lines, width, slab}.count());
   const auto image_line = [&](int64_t cell_line, int64_t rows_down) {
     return cell_line / cell_rows * height +

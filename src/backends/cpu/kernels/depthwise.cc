@@ -24,7 +24,7 @@ struct Tiling {
   template <class Access>
   static HWY_INLINE void convolve(const DepthwiseLine& line, Access io, int64_t channel, int64_t shift, int64_t cell) {
     const int64_t channels = line.all_channels;
-    const int64_t groups = Taps > 1 ? 1 : line.along.size;
+    const int64_t groups = line.along.size / Taps;
     Vector sums[Cells];
     const Vector bias = io.load(line.finish.bias + channel);
     INFERRY_UNROLL
@@ -33,7 +33,7 @@ struct Tiling {
     const float* const* pixels = line.table;
     for (const InputLine& input : line.inputs) {
       const float* weights = line.weights + input.first_tap * channels + channel;
-      for (int64_t group = 0; group < groups; ++group, pixels += kSpan, weights += channels) {
+      for (int64_t group = 0; group < groups; ++group, pixels += kSpan, weights += Taps * channels) {
         Vector filter[Taps];
         INFERRY_UNROLL
         for (int tap = 0; tap < Taps; ++tap) filter[tap] = io.load(weights + tap * channels);
@@ -70,8 +70,8 @@ struct Tiling {
     const float** entry = line.table;
     const int64_t step = Taps > 1 ? 1 : line.along.stride;
     for (const InputLine& input : line.inputs) {
-      for (int64_t group = 0; group < (Taps > 1 ? 1 : line.along.size); ++group) {
-        int64_t x = origin + group * line.along.dilation;
+      for (int64_t group = 0; group < line.along.size / Taps; ++group) {
+        int64_t x = origin + group * Taps * line.along.dilation;
         for (int column = 0; column < kSpan; ++column, x += step) {
           *entry++ = x >= 0 && x < line.width ? input.pixels + x * line.channels : line.zeros;
         }
@@ -110,11 +110,11 @@ void ConvolveLine(const DepthwiseLine& line) {
   if constexpr (kLanes > 1) {
     const WindowAxis& along = line.along;
     if (along.dilation == 1 && line.channels >= kLanes) {
-      if (along.size == 3 && along.stride == 1) return run_tiled<3, 1>(line);
-      if (along.size == 3 && along.stride == 2) return run_tiled<3, 2>(line);
-      if (along.size == 5 && along.stride == 1) return run_tiled<5, 1>(line);
-      if (along.size == 5 && along.stride == 2) return run_tiled<5, 2>(line);
-      if (along.size == 7 && along.stride == 1) return run_tiled<7, 1>(line);
+      if (along.size % 3 == 0 && along.stride == 1) return run_tiled<3, 1>(line);
+      if (along.size % 3 == 0 && along.stride == 2) return run_tiled<3, 2>(line);
+      if (along.size % 5 == 0 && along.stride == 1) return run_tiled<5, 1>(line);
+      if (along.size % 5 == 0 && along.stride == 2) return run_tiled<5, 2>(line);
+      if (along.size % 7 == 0 && along.stride == 1) return run_tiled<7, 1>(line);
     }
   }
   Tiling<1, 1, 8>::run(line);

@@ -53,7 +53,10 @@ class Executor::StepEval final : public Eval {
   }
 
   int threads() const override { return run_.threads(); }
-  void parallel_for(int64_t count, FunctionRef<void(int64_t, int)> task) override { run_.parallel_for(count, task); }
+  void parallel_for(int64_t count, FunctionRef<void(int64_t, int)> task) override {
+    run_.check();
+    run_.parallel_for(count, task);
+  }
 
   void call(int body, std::span<Tensor> inputs, std::span<Tensor> outputs) override {
     const size_t index = executor_.first_body_[step_.node->position] + body;

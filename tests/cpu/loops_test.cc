@@ -24,7 +24,7 @@ Values next_state(Builder& b, const Spelling& how, Value x, Value h, Value c, Va
   const int64_t units = h.dim(1).value();
   const Value sums = matmul(b, concat(b, {x, h}, 1), weights);
   const auto part = [&](int64_t i) { return slice(b, sums, 1, i * units, (i + 1) * units); };
-  const Value candidate = unary(b, how.cell == 3 ? UnaryKind::sin : UnaryKind::tanh, part(0));
+  const Value candidate = unary(b, how.cell == 3 ? UnaryKind::atan : UnaryKind::tanh, part(0));
   if (how.cell == 1) return {candidate, c};
   if (how.cell == 2) return {c, add(b, mul(b, h, 0.5), candidate)};
   c = add(b, mul(b, unary(b, UnaryKind::sigmoid, part(1)), c), candidate);
@@ -61,13 +61,13 @@ TEST(Loops, RecurrentLayersKeepTheirAnswersHoweverTheyAreSpelled) {
   int fused = 0;
   for_trials(150, [&](Trial& t) {
     const Spelling how{t.between(0, 3), t.between(0, 2), t.between(0, 2), t.one_in(3)};
-    const int64_t steps = t.between(1, 9);
-    const int64_t rows = t.pick<int64_t>({1, 2, 5, 14, 110});
+    const int64_t steps = t.one_in(25) ? 300 : t.between(1, 9);
+    const int64_t rows = steps > 9 ? 2 : t.pick<int64_t>({1, 2, 5, 14, 110});
     const int64_t inputs = t.between(1, 9);
     const int64_t units = t.between(2, 20);
     for (float& value : t.data({steps, rows, inputs}).values<float>()) value = std::abs(value) > 1 ? NAN : value;
     for (float& value : t.data({rows, units}).values<float>()) value = std::abs(value) <= 1 ? value : 0;
-    t.weights({inputs + units, 3 * units}, 0.4F);
+    t.weights({inputs + units, 3 * units}, 0.2F);
     Tensor mask(boolean, {steps, rows, t.pick<int64_t>({1, units})});
     for (bool& open : mask.values<bool>()) open = !t.one_in(3);
     t.given(mask);

@@ -69,7 +69,11 @@ class Sweep {
       }
       first = last;
     }
-    for (Cursor& cursor : cursors_) cursor.data += cursor.turn_stride;
+    skip_turns(1);
+  }
+
+  void skip_turns(int64_t count) const {
+    for (Cursor& cursor : cursors_) cursor.data += count * cursor.turn_stride;
   }
 
  private:
@@ -158,6 +162,7 @@ void RowScans::evaluate(Eval& io) const {
   for (int i = 0; i < io.output_count(); ++i) most_tasks += io.output(i).rank() == 2 ? io.output(i).dim(0) : 0;
   Task* const tasks = io.scratch<Task>(most_tasks);
   int64_t task_count = 0;
+  int64_t most_turns = 0;
   int64_t most_matrices = 0;
   int64_t most_scratch = 0;
   for (Scan::Offsets at; const Lane& lane : lanes) {
@@ -170,6 +175,7 @@ void RowScans::evaluate(Eval& io) const {
       for (int64_t first = 0; first < batch; first += parts.rows) {
         tasks[task_count++] = {&lane, at, turns, first, std::min(parts.rows, batch - first)};
       }
+      most_turns = std::max(most_turns, turns);
       most_matrices = std::max<int64_t>(most_matrices, std::ssize(lane.program->matrices));
       most_scratch = std::max(most_scratch, Sweep::scratch_size(*lane.program, parts.rows));
     }
@@ -178,11 +184,16 @@ void RowScans::evaluate(Eval& io) const {
 
   const PerWorker<Cursor> cursors(io, most_matrices);
   const PerWorker<float> scratch(io, most_scratch);
-  io.parallel_for(task_count, [&](int64_t index, int worker) {
-    const Task& task = tasks[index];
-    const Sweep sweep(*task.lane, io, task.at, task.first_row, task.rows, cursors[worker], scratch[worker]);
-    for (int64_t turn = 0; turn < task.turns; ++turn) sweep.take_turn();
-  });
+  // A run can be cancelled between two calls of parallel_for.
+  constexpr int64_t kTurnsAtOnce = 256;
+  for (int64_t done = 0; done < most_turns; done += kTurnsAtOnce) {
+    io.parallel_for(task_count, [&](int64_t index, int worker) {
+      const Task& task = tasks[index];
+      const Sweep sweep(*task.lane, io, task.at, task.first_row, task.rows, cursors[worker], scratch[worker]);
+      sweep.skip_turns(std::min(done, task.turns));
+      for (int64_t turn = done; turn < std::min(done + kTurnsAtOnce, task.turns); ++turn) sweep.take_turn();
+    });
+  }
 }
 
 }  // namespace inferry::cpu

@@ -259,11 +259,12 @@ std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Ten
 
 const float* WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<void>& memory = transformed_[m / 2 - 1];
-  if (memory) return static_cast<const float*>(memory.get());
+  std::shared_ptr<void>& kept = transformed_[m / 2 - 1];
+  if (kept) return static_cast<const float*>(kept.get());
   const int64_t outputs = weights[0];
   const int64_t channels = weights[1];
-  memory = store_.allocate_growth(positions_of(m) * packed_size(channels, outputs) * sizeof(float));
+  std::shared_ptr<void> memory =
+      store_.allocate_growth(positions_of(m) * packed_size(channels, outputs) * sizeof(float));
   auto* const transformed = static_cast<float*>(memory.get());
   if (transformed == nullptr) return nullptr;
 
@@ -276,6 +277,7 @@ const float* WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
                      transformed + channels * (positions_of(m) * slab_column + column - slab_column),
                      packed_size(channels, std::min(kSlab, outputs - slab_column)));
   });
+  kept = std::move(memory);  // Only now, since a cancelled run leaves it unfinished.
   return transformed;
 }
 

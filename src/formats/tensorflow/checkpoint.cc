@@ -170,7 +170,9 @@ class BundleReader {
         if (checked_bytes(entry.shape.count(), size_of(type)) != entry.size) {
           throw damaged(fmt::format("variable '{}' has the wrong size", name));
         }
-        tensor = Tensor(type, entry.shape);
+        // Page faults would otherwise take longer than the reading.
+        const std::shared_ptr<void> pages = allocate_pages(entry.size);
+        tensor = Tensor::borrow(type, entry.shape, pages.get(), pages);
         read_file_range(file, entry.offset, {static_cast<std::byte*>(tensor.raw()), tensor.byte_size()});
         checksum.add(tensor.raw(), tensor.byte_size());
         normalize_booleans(tensor);

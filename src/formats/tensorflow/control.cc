@@ -247,6 +247,18 @@ Item truth_of(Builder& builder, const Item& condition) try {
   return current_failure();
 }
 
+// Halving the range of branches keeps the nesting shallow.
+Items import_cases(Builder& builder, Cells& cells, const Item& index, int64_t first, int64_t last,
+                   const CaseImporter& branch) {
+  if (last - first == 1) return branch(builder, first);
+  const int64_t middle = (first + last) / 2;
+  const Item is_early =
+      index.value() ? binary(builder, BinaryKind::less, index.value(), static_cast<double>(middle)) : index;
+  return import_if(
+      builder, cells, is_early, [&](Builder& body) { return import_cases(body, cells, index, first, middle, branch); },
+      [&](Builder& body) { return import_cases(body, cells, index, middle, last, branch); });
+}
+
 }  // namespace
 
 Items import_if(Builder& builder, Cells& cells, const Item& condition, const BranchImporter& if_true,
@@ -263,6 +275,12 @@ Items import_if(Builder& builder, Cells& cells, const Item& condition, const Bra
     if (is_fed) return importer.fail(failed(needs));
   }
   return importer.import(value);
+}
+
+Items import_case(Builder& builder, Cells& cells, const Item& index, int64_t count, const CaseImporter& branch) {
+  // As an unsigned number, a negative index is past the last branch.
+  return import_cases(builder, cells, index.value() ? cast(builder, index.value(), ElementType::u32) : index, 0, count,
+                      branch);
 }
 
 Items import_loop(Builder& builder, Cells& cells, const Items& first, const ConditionImporter& condition,

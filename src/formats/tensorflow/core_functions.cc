@@ -36,25 +36,11 @@ Items branch(Builder& b, TfNode& n) {
       [&](Builder& body) { return branches[1](body, arguments); });
 }
 
-// Any index that is not that of an earlier branch takes the last. Halving the range keeps the nesting shallow.
-Items choose(Builder& b, TfNode& n, std::span<Callee> branches, int64_t first, const Item& index) {
-  if (branches.size() == 1) return branches.front()(b, arguments_from(n, 1));
-  const int64_t half = std::ssize(branches) / 2;
-  const Item is_early =
-      index.value() ? binary(b, BinaryKind::less, index.value(), static_cast<double>(first + half)) : index;
-  return import_if(
-      b, n.scope().cells(), is_early,
-      [&](Builder& body) { return choose(body, n, branches.first(half), first, index); },
-      [&](Builder& body) { return choose(body, n, branches.subspan(half), first + half, index); });
-}
-
 Items select_case(Builder& b, TfNode& n) {
   std::vector<Callee> branches = callees_of(n);
-  Item index = item_input(n, 0);
-  if (const Value given = index.value()) {
-    index = select(b, binary(b, BinaryKind::less, given, 0.0), scalar(b, given.element(), INT32_MAX), given);
-  }
-  return choose(b, n, branches, 0, index);
+  const Items arguments = arguments_from(n, 1);
+  return import_case(b, n.scope().cells(), item_input(n, 0), std::ssize(branches),
+                     [&](Builder& body, int64_t index) { return branches[index](body, arguments); });
 }
 
 // Keras chooses between its plain and its cuDNN cells with a Case on this.

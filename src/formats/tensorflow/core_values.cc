@@ -31,7 +31,10 @@ Items identity(Builder& /*b*/, TfNode& n) {
 }
 
 // Which branch an edge lies in follows from the graph's structure: see regions.h.
-Items pass_to_both(Builder& /*b*/, TfNode& n) { return {item_input(n, 0), item_input(n, 0)}; }
+Items pass_to_each(Builder& /*b*/, TfNode& n) {
+  Items items(std::clamp<int64_t>(n.integer("num_outs", 2), 0, UINT16_MAX), item_input(n, 0));
+  return items;
+}
 
 // The Merge of a conditional or a loop is imported with its region, so this one has nothing to choose from.
 Items lone_merge(Builder& /*b*/, TfNode& n) {
@@ -61,11 +64,12 @@ constexpr auto kRules = std::to_array<CoreRule>({
     {"RefIdentity", pass_first},
     {"RefMerge", lone_merge},
     {"RefNextIteration", pass_first},
-    {"RefSwitch", pass_to_both},
+    {"RefSwitch", pass_to_each},
     {"Snapshot", pass_first},
     {"StopGradient", pass_first},
-    {"Switch", pass_to_both},
+    {"Switch", pass_to_each},
     {"_Arg", placeholder},
+    {"_SwitchN", pass_to_each},
 });
 
 }  // namespace

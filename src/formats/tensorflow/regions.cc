@@ -11,8 +11,7 @@ namespace {
 struct Place {
   int outer = 0;
   int depth = 0;
-  std::optional<Edge> condition;  // Of a branch.
-  bool holds = false;
+  std::optional<Edge> output;  // Of the Switch that leads into a branch.
 };
 
 Error irregular(const NodeDef& node) {
@@ -40,7 +39,7 @@ class Regions::Finder {
     }
     for (const int node : needs_.nodes()) {
       if (is(node, "Exit")) add_exit(node);
-      if (is(node, "Merge") && !is_loop_merge(node) && nodes_[node].inputs.size() != 1) add_merge(node);
+      if (is(node, "Merge") && !is_loop_merge(node)) add_merge(node);
     }
     for (Region& region : found_.regions_) find_needs(region);
   }
@@ -84,10 +83,18 @@ class Regions::Finder {
     return order;
   }
 
-  int place_of(Edge edge) const {
+  bool is_branch_switch(int node) const {
+    return is(node, "_SwitchN") || (is(node, "Switch") && !is(through_identities(input_of(node, 1)).node, "LoopCond"));
+  }
+
+  int place_of(Edge edge) {
     if (needs_.is_fed(edge)) return 0;
-    const auto opened = opened_.find(is(edge.node, "Enter") ? Edge{edge.node} : edge);
-    return opened != opened_.end() ? opened->second : node_place_[edge.node];
+    const int outer = node_place_[edge.node];
+    const bool enters = is(edge.node, "Enter");
+    if (!enters && (edge.index < 0 || !is_branch_switch(edge.node))) return outer;
+    const auto [known, is_new] = opened_.try_emplace(enters ? Edge{edge.node} : edge, places_.size());
+    if (is_new) places_.push_back({outer, places_[outer].depth + 1, enters ? std::nullopt : std::optional(edge)});
+    return known->second;
   }
 
   // An Enter and a Switch lie outside what they lead into, and so do the nodes that lead out.
@@ -102,15 +109,6 @@ class Regions::Finder {
     for (const int control : def.controls) consider({control, -1});
     const bool leads_out = is(node, "Exit") || (is(node, "Merge") && !is_loop_merge(node));
     node_place_[node] = leads_out ? places_[deepest].outer : deepest;
-
-    const auto open = [&](int output, std::optional<Edge> condition) {
-      opened_[{node, output}] = static_cast<int>(places_.size());
-      places_.push_back({deepest, places_[deepest].depth + 1, condition, output == 1});
-    };
-    if (is(node, "Enter")) open(0, std::nullopt);
-    if (is(node, "Switch") && !is(through_identities(input_of(node, 1)).node, "LoopCond")) {
-      for (const int output : {0, 1}) open(output, def.inputs[1]);
-    }
   }
 
   size_t region_named(const std::string& key) {
@@ -119,9 +117,9 @@ class Regions::Finder {
     return known->second;
   }
 
-  void add_result(size_t region, int node, int position) {
-    found_.regions_[region].results.push_back({node, position});
-    found_.by_result_[node] = region;
+  void add_result(size_t region, Region::Result result) {
+    found_.by_result_[result.node] = region;
+    found_.regions_[region].results.push_back(std::move(result));
   }
 
   void add_state(int merge) {
@@ -132,7 +130,7 @@ class Regions::Finder {
     if (frame.bytes.empty() || nodes_[merge].inputs.size() != 2) throw irregular(nodes_[merge]);
     const size_t index = region_named(fmt::format("frame {}", frame.bytes.front()));
     Region& region = found_.regions_[index];
-    region.is_loop = true;
+    region.kind = Region::Kind::loop;
     state_of_[merge] = {index, static_cast<int>(region.states.size())};
     region.states.push_back({merge, first, next});
   }
@@ -145,22 +143,42 @@ class Regions::Finder {
     if (!is(condition.node, "LoopCond")) throw irregular(nodes_[exit]);
     const auto [region, position] = state->second;
     found_.regions_[region].condition = condition;
-    add_result(region, exit, position);
+    add_result(region, {.node = exit, .state = position});
   }
 
-  // The Merges of one tf.cond share a condition and a name scope.
+  // The Merges of one conditional share a condition and a name scope. One that fits none is left to fail on its own.
   void add_merge(int merge) {
     const NodeDef& def = nodes_[merge];
-    const std::array sides{places_[place_of(input_of(merge, 0))], places_[place_of(input_of(merge, 1))]};
-    const int deeper = sides[1].depth > sides[0].depth ? 1 : 0;
-    const Place& side = sides[deeper];
-    const bool same_side = sides[0].depth == sides[1].depth && sides[0].holds == sides[1].holds;
-    if (def.inputs.size() != 2 || !side.condition || same_side) throw irregular(def);
-    const Edge condition = through_identities(*side.condition);
-    const size_t region =
-        region_named(fmt::format("{}:{} {}", condition.node, condition.index, def.name.substr(0, def.name.rfind('/'))));
+    const int depth = places_[node_place_[merge]].depth + 1;
+    std::map<int, Edge> by_branch;
+    std::vector<Edge> unguarded;
+    int switch_node = 0;
+    for (const Edge input : def.inputs) {
+      const Place place = places_[place_of(input)];
+      if (place.depth != depth || !place.output) {
+        unguarded.push_back(input);
+      } else {
+        by_branch[place.output->index] = input;
+        switch_node = place.output->node;
+      }
+    }
+    // Tools that strip control inputs leave the constant of a branch outside it.
+    if (by_branch.size() == 1 && unguarded.size() == 1) by_branch[1 - by_branch.begin()->first] = unguarded.front();
+    const auto count = std::ssize(def.inputs);
+    const bool is_indexed = is(switch_node, "_SwitchN");
+    if (count < 2 || (count > 2 && !is_indexed) || std::ssize(by_branch) != count || by_branch.begin()->first != 0 ||
+        by_branch.rbegin()->first != count - 1) {
+      return;
+    }
+
+    const Edge condition = through_identities(input_of(switch_node, 1));
+    const size_t region = region_named(
+        fmt::format("{}:{} {} {}", condition.node, condition.index, count, def.name.substr(0, def.name.rfind('/'))));
+    found_.regions_[region].kind = is_indexed ? Region::Kind::indexed : Region::Kind::conditional;
     found_.regions_[region].condition = condition;
-    add_result(region, merge, side.holds ? deeper : 1 - deeper);
+    Region::Result result{merge};
+    for (const auto& [branch, input] : by_branch) result.branches.push_back(input);
+    add_result(region, std::move(result));
   }
 
   void find_needs(Region& region) const {

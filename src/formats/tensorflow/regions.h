@@ -4,11 +4,13 @@
 
 namespace inferry::tensorflow {
 
-// One tf.cond or tf.while_loop of TensorFlow 1, which is spread over Switch, Merge, Enter and Exit nodes.
+// One tf.cond, tf.switch_case or tf.while_loop that is spread over Switch, Merge, Enter and Exit nodes.
 struct Region {
+  enum class Kind : uint8_t { conditional, indexed, loop };
   struct Result {
-    int node = 0;      // A conditional's Merge, or a loop's Exit.
-    int position = 0;  // Of the Merge's input that is taken if the condition holds, or of the Exit's state.
+    int node = 0;                // A Merge, or a loop's Exit.
+    std::vector<Edge> branches;  // The Merge's inputs: for false and true, or by index.
+    int state = 0;               // Which of them the Exit gives.
   };
   struct State {
     int merge = 0;
@@ -16,7 +18,7 @@ struct Region {
     Edge next;
   };
 
-  bool is_loop = false;
+  Kind kind = Kind::conditional;
   Edge condition;  // For a loop, its LoopCond.
   std::vector<Result> results;
   std::vector<State> states;

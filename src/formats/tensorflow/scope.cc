@@ -140,9 +140,11 @@ void Scope::run_node(Builder& builder, int node) {
 }
 
 void Scope::run_region(Builder& builder, const Region& region) {
-  const Items items = region.is_loop ? run_loop(builder, region) : run_conditional(builder, region);
-  for (size_t i = 0; const auto [node, position] : region.results)
-    set(node, {{items[region.is_loop ? position : i++]}});
+  const bool is_loop = region.kind == Region::Kind::loop;
+  const Items items = is_loop ? run_loop(builder, region) : run_conditional(builder, region);
+  for (size_t i = 0; const Region::Result& result : region.results) {
+    set(result.node, {{items[is_loop ? result.state : i++]}});
+  }
 }
 
 Items Scope::evaluate(Builder& builder, const std::vector<Edge>& edges) {
@@ -157,20 +159,22 @@ Items Scope::evaluate(Builder& builder, const std::vector<Edge>& edges) {
 }
 
 Items Scope::run_conditional(Builder& builder, const Region& region) {
-  const auto branch = [&](bool holds) {
-    return [&, holds](Builder& body) {
-      const Nested nested(*this, body);
-      std::vector<Edge> edges;
-      edges.reserve(region.results.size());
-      for (const auto [merge, position] : region.results) {
-        edges.push_back(nodes_[merge].inputs[holds ? position : 1 - position]);
-      }
-      Items items = evaluate(body, edges);
-      for (size_t i = 0; i < items.size(); ++i) items[i] = read(edges[i]);
-      return items;
-    };
+  const auto branch = [&](Builder& body, int64_t index) {
+    const Nested nested(*this, body);
+    std::vector<Edge> edges;
+    edges.reserve(region.results.size());
+    for (const Region::Result& result : region.results) edges.push_back(result.branches[index]);
+    Items items = evaluate(body, edges);
+    for (size_t i = 0; i < items.size(); ++i) items[i] = read(edges[i]);
+    return items;
   };
-  return import_if(builder, cells(), read(region.condition), branch(true), branch(false));
+  const Item condition = read(region.condition);
+  if (region.kind == Region::Kind::indexed) {
+    return import_case(builder, cells(), condition, std::ssize(region.results.front().branches), branch);
+  }
+  return import_if(
+      builder, cells(), condition, [&](Builder& body) { return branch(body, 1); },
+      [&](Builder& body) { return branch(body, 0); });
 }
 
 Items Scope::run_loop(Builder& builder, const Region& region) {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework.function import Defun
 
 cells = tf.nn.rnn_cell
 
@@ -236,6 +237,20 @@ def tables(case):
         lookup.HashTable(lookup.KeyValueTensorInitializer(*[tf.range(200000, dtype=tf.int64)] * 2), 5).lookup(ids),
     ]
     _save(case, [words], outputs, {"words": np.char.encode([["b c", "猫"], ["last", "a"]])})
+
+
+def sparse_input_and_function(case):
+    @Defun(tf.float32, tf.float32)
+    def both(a, b):
+        return tf.nn.top_k(a * b, 2).indices, a - b
+
+    x = tf.sparse_placeholder(tf.float32, name="x")
+    outputs = _named(both(x.values, tf.Variable(case.normal())))
+    _initialized()
+    _export(case, {"serving_default": tf.saved_model.predict_signature_def({"x": x}, outputs)}, main_op=None)
+    _record(
+        case, outputs, [{"x/values": case.normal(3), "x/indices": np.int64([[0], [2], [3]]), "x/shape": np.int64([5])}]
+    )
 
 
 def tags(case):

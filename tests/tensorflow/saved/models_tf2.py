@@ -1,10 +1,12 @@
 """SavedModels of TensorFlow 2."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
@@ -125,6 +127,46 @@ def recurrent_layers(case):
     model = keras.Model(ids, [y, layers.SimpleRNN(2, go_backwards=case.choice(False, True))(y)])
     feeds = [{"ids": case.ints(0, 3, *shape)} for shape in ((3, case.size(4, 7)), (1, 1))]
     _save(case, model.weights, model, [_spec("ids", None, None, dtype=tf.int32)], *feeds)
+
+
+def _freeze(case, lower_control_flow):
+    weights = tf.Variable(case.normal(2))
+    layer = keras.layers.LSTM(2, return_sequences=True)
+
+    @tf.function
+    def serve(x):
+        y = layer(x, mask=x[..., 0] > -0.5)
+        for i in tf.range(tf.shape(x)[1]):
+            if i % 2 == 0:
+                y = y * weights
+        sign, z = tf.cond(x[0, 0, 0] > 0, lambda: (1, tf.map_fn(tf.exp, y)), lambda: (-1, y))
+        return z, sign, tf.switch_case(tf.shape(x)[0] - 1, [lambda: y, lambda: -y, lambda: y + weights])
+
+    frozen = convert_variables_to_constants_v2(
+        serve.get_concrete_function(_spec("x", None, None, 2)), lower_control_flow
+    )
+    Path(case.path("model.pb")).write_bytes(frozen.graph.as_graph_def().SerializeToString())
+    for batch in (1, 2, 3):
+        x = case.normal(batch, case.size(), 2)
+        x[0, 0, 0] = batch - 1.5
+        case.run({"x": x}, {tensor.name: y.numpy() for tensor, y in zip(frozen.outputs, serve(x), strict=True)})
+
+
+def frozen_with_functions(case):
+    _freeze(case, lower_control_flow=False)
+
+
+def frozen_with_switches(case):
+    _freeze(case, lower_control_flow=True)
+
+
+def stateful_layer(case):
+    model = keras.Sequential([keras.layers.GRU(2, stateful=True, batch_input_shape=[1, None, 2])])
+    _export(case, _holding(model.weights, model.layers[0].states), {"step": model}, [_spec("x", 1, None, 2)])
+    model = tf.saved_model.load(case.path())
+    for _ in range(3):
+        feed = {"x": case.normal(1, case.size(), 2)}
+        case.call("step", feed, _answers(model, "step", feed))
 
 
 def kept_for_gradients(case):

@@ -15,9 +15,9 @@ Value widened(Builder& b, Value x) { return is_half(x) ? cast(b, x, ElementType:
 Value NodeInputs::input_of_rank(int index, int least, int most) {
   const Value value = input(index);
   if (value.rank() >= least && value.rank() <= most) return value;
+  const char* bound = value.rank() < least ? "at least" : "at most";
   throw invalid("input {} has shape {}, but needs {} {} dimensions", index, to_string(value.dims()),
-                least == most ? "exactly" : (value.rank() < least ? "at least" : "at most"),
-                value.rank() < least ? least : most);
+                least == most ? "exactly" : bound, value.rank() < least ? least : most);
 }
 
 Value NodeInputs::scalar_input(int index) { return reshape(builder_, input(index), Integers{}); }

@@ -47,6 +47,6 @@ bool has_complex_type(const NodeDef& def);
 // Whether the op, supported or not, changes the variable or table that is its first input.
 bool writes_resource(std::string_view op);
 // The outputs of a node whose inputs have been imported.
-Items import_node(Builder& builder, Scope& scope, const NodeDef& node);
+Items import_node(Builder& builder, Scope& scope, const NodeDef& def);
 
 }  // namespace inferry::tensorflow

@@ -121,6 +121,7 @@ TensorMap written_cells(const MetaGraph& meta, const StoredCells& stored) {
     Builder builder;
     Import import{meta.file.library, {builder, stored}, import_budget(meta.file)};
     std::vector<Edge> outputs;
+    outputs.reserve(signature.outputs.size());
     for (const Port& output : signature.outputs) outputs.push_back(require_edge(graph, output.tensor));
     Scope(import, needs).evaluate(builder, outputs);
     for (const auto& [name, item] : import.cells.written()) {

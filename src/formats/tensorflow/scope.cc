@@ -1,5 +1,6 @@
 #include "formats/tensorflow/scope.h"
 
+#include <ranges>
 #include <unordered_set>
 
 #include "formats/tensorflow/control.h"
@@ -93,7 +94,7 @@ void Scope::run(Builder& builder, const std::vector<int>& nodes) {
   std::vector<std::pair<int, bool>> pending;  // With whether its predecessors have run.
   std::unordered_set<int> started;
   const auto schedule = [&](const std::vector<int>& next) {
-    for (auto node = next.rbegin(); node != next.rend(); ++node) pending.emplace_back(*node, false);
+    for (const int node : std::views::reverse(next)) pending.emplace_back(node, false);
   };
   for (schedule(nodes); !pending.empty();) {
     const auto [node, ready] = pending.back();

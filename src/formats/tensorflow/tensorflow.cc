@@ -38,6 +38,7 @@ class TensorFlowSource final : public Source {
 
   std::vector<UnsupportedOp> unsupported_ops() const override {
     std::vector<Needs> needs;
+    needs.reserve(meta_.signatures.size());
     for (const Signature& signature : meta_.signatures) needs.push_back(needs_of(graph_, signature, Controls::skipped));
     return unsupported_among(needs);
   }

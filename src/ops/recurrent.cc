@@ -50,6 +50,7 @@ class Layer {
       T* out = io_.output(0).data<T>() + (at * op_.directions() + direction) * units_;
       if (!io_.input(Recurrent::kMask).data<bool>()[at]) {
         std::fill_n(out, units_, T{0});
+        if (op_.masked_steps_output_h) store(h_, out);
         continue;
       }
       project(operand(Recurrent::kW), x.data<T>() + at * inputs, operand(Recurrent::kInputBias), width_, inputs,

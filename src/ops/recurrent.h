@@ -30,6 +30,7 @@ struct Recurrent {
   Unary output{UnaryKind::tanh};
   std::optional<float> clip;   // Bounds what `gate` and `candidate` are given.
   bool coupled_gates = false;  // An LSTM's forget gate is 1 - gate(i).
+  bool masked_steps_output_h = false;  // Instead of zeros.
 
   int gates() const;
   int directions() const { return direction == Direction::both ? 2 : 1; }

@@ -120,6 +120,7 @@ class Sweep {
       float* const out = io_.output(0).data<float>() + (at * op_.directions() + direction_) * units_;
       if (!io_.input(Recurrent::kMask).data<bool>()[at]) {
         std::fill_n(out, units_, 0.0F);
+        if (op_.masked_steps_output_h) std::copy_n(h_ + row * units_, units_, out);
         continue;
       }
       float* const sums = from_h_ + row * width_;

@@ -4,6 +4,7 @@
 #   tsan       the C++ tests under ThreadSanitizer
 #   onnx       ONNX's conformance cases and the importer's tests
 #   tensorflow fresh random graphs and models, against TensorFlow 1.14 and 2. See tensorflow-python.sh.
+#   keras      random models of every layer and application, against four versions of Keras
 #   reference  the corpus on the reference device
 #   examples   the demo, and the examples that download a model. $PYTHON (by default python3) must have the packages
 #              that those name in their first lines.
@@ -29,6 +30,16 @@ check_tensorflow() {
   INFERRY_TF_RECORDINGS=$recordings build/venv/bin/python -m pytest tests/tensorflow
 }
 
+check_keras() {
+  local cases=build/keras-oracle flavour python
+  build release || return
+  for flavour in 1:keras224 1:tf114 2:tf_keras 2:graph_mode 2:keras3; do
+    python=$(scripts/tensorflow-python.sh "${flavour%:*}") &&
+      "$python" tests/keras/record.py "${flavour#*:}" "$cases" || return
+  done
+  INFERRY_KERAS_CASES=$cases build/venv/bin/python -m pytest tests/keras
+}
+
 check_examples() {
   local python=${PYTHON:-python3} kitten=../shared/corpus/images/kitten.jpg answer
   scripts/demo.sh --once && "$python" examples/minilm/compare.py || return
@@ -41,7 +52,7 @@ check_examples() {
   [[ $(grep --max-count=1 '"label"' <<<"$answer") =~ [\"\ ]cat[\",] ]]
 }
 
-all=(asan tsan onnx tensorflow reference examples)
+all=(asan tsan onnx tensorflow keras reference examples)
 (($# > 0)) || set -- "${all[@]}"
 for part in "$@"; do
   if ! declare -F -- "check_$part" >/dev/null; then

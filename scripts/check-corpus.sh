@@ -11,8 +11,5 @@ if [[ ! -d $shared/corpus ]]; then
 fi
 
 # The cases in the formats that inferry reads.
-cases=("$shared"/corpus/{onnx,tf-savedmodel,tf-graphdef})
-for description in "$shared"/corpus/seeds/*/case.json; do
-  if grep -Eq '"model": *"([^"]*\.(onnx|pb)|\.)"' "$description"; then cases+=("${description%/*}"); fi
-done
+cases=("$shared"/corpus/{onnx,tf-savedmodel,tf-graphdef,keras,seeds})
 exec build/venv/bin/python "$shared/tools/check_corpus.py" --flags="$*" "${cases[@]}"

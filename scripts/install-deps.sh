@@ -18,7 +18,7 @@ esac
 packages=(
   g++ cmake ninja-build ccache pkg-config curl
   libfmt-dev libxxhash-dev libhwy-dev libprotozero-dev libkissfft-dev libre2-dev libutf8proc-dev libsnappy-dev libisal-dev
-  libfarmhash-dev libjpeg-dev libpng-dev libyaml-cpp-dev
+  libfarmhash-dev libjpeg-dev libpng-dev libyaml-cpp-dev libhdf5-dev
   libboost1.81-dev libsimdjson-dev libfast-float-dev libspdlog-dev libcli11-dev libzip-dev
 )
 requirements=()

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "formats/keras/keras.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/tensorflow.h"
 
@@ -28,8 +29,6 @@ struct Lookalike {
 constexpr const char* kPictureRemedy = "Give the model first, and pictures after it.";
 constexpr const char* kBinaryRemedy = "Save it again with as_text=False.";
 constexpr auto kLookalikes = std::to_array<Lookalike>({
-    {"\x89HDF"sv, "an HDF5 file, as Keras saves"},
-    {"PK\x03\x04"sv, "a zip archive, as PyTorch and Keras save"},
     {"\x80\x02"sv, "a Python pickle"},
     {"\x80\x04"sv, "a Python pickle"},
     {"\x80\x05"sv, "a Python pickle"},
@@ -51,6 +50,7 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 // Why a file that starts with `head` cannot be a model that inferry reads, if it cannot.
 std::optional<Error> refusal(std::string_view head) {
   if (head.empty()) return invalid("the file is empty").with_remedy("Copy or export the model again.");
+  if (keras::starts_like_model(head)) return std::nullopt;
   if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
   for (const Lookalike& kind : kLookalikes) {
     if (!head.starts_with(kind.start)) continue;
@@ -95,6 +95,9 @@ fs::path model_in(const fs::path& folder) {
     std::erase_if(files, std::not_fn(has_model_extension));
   } else {
     std::erase_if(files, [](const fs::path& file) { return refusal_of_file(file).has_value(); });
+    // Beside a Keras architecture lie its weights.
+    const auto is_json = [](const fs::path& file) { return file.extension() == ".json"; };
+    if (std::ranges::any_of(files, is_json)) std::erase_if(files, std::not_fn(is_json));
   }
   if (files.empty()) throw not_found("the folder holds no model that inferry reads").with_remedy(kExportRemedy);
   if (files.size() == 1) return files.front();
@@ -118,6 +121,7 @@ fs::path model_file_at(const fs::path& path) {
 
 std::shared_ptr<const Source> read_model_file(const fs::path& file, const ReadOptions& options) try {
   if (const std::optional<Error> error = refusal_of_file(file)) throw Error(*error);
+  if (keras::starts_like_model(head_of(file))) return keras::read(read_file(file), file, options.weights);
   if (tensorflow::starts_like_model(head_of(file))) return tensorflow::read(read_file(file), file, options);
   if (!options.weights.empty()) {
     throw invalid("an ONNX model names its own weight files").with_remedy("Leave out the weights option.");
@@ -138,6 +142,7 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const ReadOption
 std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes) {
   const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (const std::optional<Error> error = refusal(content)) throw Error(*error);
+  if (keras::starts_like_model(content)) return keras::read(content, {}, {});
   return tensorflow::starts_like_model(content) ? tensorflow::read(content, {}, {}) : onnx::read(content, {});
 }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "graph/source.h"
+
+namespace inferry::keras {
+
+// Whether a file with these first bytes could be a Keras model: HDF5, a .keras archive, or an architecture in JSON.
+bool starts_like_model(std::string_view head);
+
+// `file` is where the bytes came from, for finding the weights beside an architecture; it is empty if they came from
+// memory. `weights`, unless empty, names the weights to use.
+std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file,
+                                   const std::filesystem::path& weights);
+
+}  // namespace inferry::keras

@@ -5,16 +5,12 @@
 #include "base/base64.h"
 #include "base/errors.h"
 #include "ops/rules.h"
+#include "ops/strings.h"
 
 namespace inferry {
 namespace {
 
 using enum ElementType;
-
-const Dims& string_dims(const Infer& in) {
-  require_element(in.input(0), string, "the input");
-  return in.input(0).dims;
-}
 
 void require_file(const Infer& in) {
   string_dims(in);

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "ops/rules.h"
+#include "ops/strings.h"
 
 namespace inferry {
 namespace {
@@ -55,10 +55,7 @@ uint64_t sip_hash(std::string_view text, const std::array<uint64_t, 2>& key) {
 
 }  // namespace
 
-void HashStrings::infer(Infer& in) const {
-  require_element(in.input(0), ElementType::string, "the input");
-  in.output(ElementType::u64, in.input(0).dims);
-}
+void HashStrings::infer(Infer& in) const { in.output(ElementType::u64, string_dims(in)); }
 
 void HashStrings::evaluate(Eval& io) const {
   std::ranges::transform(io.input(0).values<std::string>(), io.output().data<uint64_t>(), [&](const std::string& text) {

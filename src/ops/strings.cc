@@ -12,11 +12,6 @@
 namespace inferry {
 namespace {
 
-const Type& string_input(const Infer& in, int index) {
-  require_element(in.input(index), ElementType::string, "the input");
-  return in.input(index);
-}
-
 std::vector<std::string_view> pieces_between_bytes(std::string_view text, const StringSplit& op) {
   std::vector<std::string_view> pieces;
   if (op.delimiter.empty()) {
@@ -69,8 +64,13 @@ std::string with_case(std::string_view text, bool upper, bool ascii_only) {
 
 }  // namespace
 
+const Dims& string_dims(const Infer& in, int index) {
+  require_element(in.input(index), ElementType::string, "the input");
+  return in.input(index).dims;
+}
+
 void StringJoin::infer(Infer& in) const {
-  in.output(ElementType::string, broadcast(string_input(in, 0).dims, string_input(in, 1).dims));
+  in.output(ElementType::string, broadcast(string_dims(in), string_dims(in, 1)));
 }
 
 void StringJoin::evaluate(Eval& io) const {
@@ -83,7 +83,7 @@ void StringJoin::evaluate(Eval& io) const {
 }
 
 void StringSplit::infer(Infer& in) const {
-  Dims dims = string_input(in, 0).dims;
+  Dims dims = string_dims(in);
   dims.push_back(Dim::unknown());
   in.output(ElementType::string, std::move(dims));
   in.output(ElementType::i64, in.input(0).dims);
@@ -107,7 +107,7 @@ void StringSplit::evaluate(Eval& io) const {
   io.output(1) = std::move(counts);
 }
 
-void ChangeCase::infer(Infer& in) const { in.output(ElementType::string, string_input(in, 0).dims); }
+void ChangeCase::infer(Infer& in) const { in.output(ElementType::string, string_dims(in)); }
 
 void ChangeCase::evaluate(Eval& io) const {
   std::ranges::transform(io.input(0).values<std::string>(), io.output().data<std::string>(),
@@ -116,7 +116,7 @@ void ChangeCase::evaluate(Eval& io) const {
 
 void RegexMatch::infer(Infer& in) const {
   if (const RE2 regex(pattern, RE2::Quiet); !regex.ok()) throw invalid("the pattern is not valid ({})", regex.error());
-  in.output(ElementType::boolean, string_input(in, 0).dims);
+  in.output(ElementType::boolean, string_dims(in));
 }
 
 void RegexMatch::evaluate(Eval& io) const {

@@ -4,6 +4,9 @@
 
 namespace inferry {
 
+// For shape rules: the sizes of an input that must be strings.
+const Dims& string_dims(const Infer& in, int index = 0);
+
 // Appends each string of the second input to that of the first, broadcast together.
 struct StringJoin {
   static constexpr std::string_view name = "StringJoin";

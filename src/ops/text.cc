@@ -12,16 +12,12 @@
 #include "ops/ragged.h"
 #include "ops/rows.h"
 #include "ops/rules.h"
+#include "ops/strings.h"
 
 namespace inferry {
 namespace {
 
 using enum ElementType;
-
-const Dims& string_dims(const Infer& in) {
-  require_element(in.input(0), string, "the input");
-  return in.input(0).dims;
-}
 
 // The number of rows.
 Dim require_rows(const Infer& in) {

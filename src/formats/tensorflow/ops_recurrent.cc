@@ -168,6 +168,7 @@ Values cudnn_rnn(Builder& b, TfNode& n) {
 
   CudnnParameters parameters(b, n.input_of_rank(3, 1, 1), op, units);
   std::vector<std::array<Value, 2>> weights;
+  weights.reserve(layers);
   for (int64_t layer = 0; layer < layers; ++layer) {
     weights.push_back(parameters.next({Values{layer == 0 ? size_of(b, x, 2) : mul(b, units, d)}, Values{units}}));
   }

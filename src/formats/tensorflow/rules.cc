@@ -18,7 +18,7 @@ const std::map<std::string_view, const Rule*>& all_rules() {
   return rules;
 }
 
-const Rule& rule_for_complex(const Rule& usual) {
+Rule rule_for_complex(const Rule& usual) {
   const Rules rules = complex_rules();
   if (const auto found = std::ranges::find(rules, usual.type, &Rule::type); found != rules.end()) return *found;
   if (usual.halves == Halves::kept) return usual;

@@ -40,6 +40,6 @@ Rules window_rules();
 const std::map<std::string_view, const Rule*>& all_rules();
 
 // What takes a rule's place for a node on complex64. One that keeps 16-bit floats only moves elements, and stays.
-const Rule& rule_for_complex(const Rule& usual);
+Rule rule_for_complex(const Rule& usual);
 
 }  // namespace inferry::tensorflow

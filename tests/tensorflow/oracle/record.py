@@ -1,4 +1,4 @@
-"""Builds small random graphs in TensorFlow, and records them with their answers in a zip file for test_ops.py.
+"""Builds small random graphs in TensorFlow, and records them with their answers in a zip file for test_oracle.py.
 
     python record.py OUT.zip [SEED]...
 

@@ -128,8 +128,22 @@ Values sink_through_all_inputs(const Patch& p) {
   return {p.emit_over(*leader, moved, {result})};
 }
 
+// op(squeeze(x), c) -> squeeze(op(x, c)), which brings a bias and an activation to the convolution that made x.
+Values sink_squeeze(const Patch& p) {
+  if (p.is<Unary>() == nullptr && p.is<Binary>() == nullptr) return {};
+  Values inputs = p.inputs();
+  const auto* squeezed = inputs[0].made_by<Squeeze>();
+  if (squeezed == nullptr || inputs[0].rank() < 2 || !p.is_only_use(inputs[0])) return {};
+  inputs[0] = inputs[0].operand(0);
+  const bool keeps_last_axis = std::ranges::count(squeezed->axes, inputs[0].rank() - 1) == 0;
+  if (inputs.size() > 1 && (inputs[1].constant() == nullptr || inputs[1].rank() > 1 || !keeps_last_axis)) return {};
+  return {p.emit(*squeezed, {p.emit(p.op(), inputs)})};
+}
+
 }  // namespace
 
-std::vector<Rule> layout_rules() { return {merge_transposes, sink_through_one_input, sink_through_all_inputs}; }
+std::vector<Rule> layout_rules() {
+  return {merge_transposes, sink_through_one_input, sink_through_all_inputs, sink_squeeze};
+}
 
 }  // namespace inferry

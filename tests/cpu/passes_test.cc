@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include "cpu/trial.h"
 #include "ops/conv.h"
 #include "ops/movement.h"
@@ -36,6 +38,19 @@ TEST(Passes, ResidualBlockBecomesTwoKernels) {
     };
     t.expect_close(block, 1e-5, 1e-6);
     EXPECT_EQ(t.kernels(), "Transpose (SIMD)\nConv 3x3 + clamp\nConv 3x3 + residual + clamp\nTranspose (SIMD)\n");
+  });
+}
+
+TEST(Passes, BiasAndActivationReachAConvolutionThroughASqueeze) {
+  for_trials(1, [](Trial& t) {
+    t.data({2, 9, 3});
+    const auto conv1d = [](Builder& b, const Values& in) {
+      const Value y = b.emit(Conv{{{{1}, {3}}}}, {unsqueeze(b, in[0], {1}), pattern(b, {5, 3, 1, 3}), pattern(b, {5})});
+      return Values{unary(b, UnaryKind::relu, add(b, squeeze(b, y, {1}), pattern(b, {5})))};
+    };
+    t.expect_close(conv1d, 1e-5, 1e-6);
+    EXPECT_THAT(t.kernels(),
+                testing::AllOf(testing::HasSubstr("Conv 1x3 + clamp"), testing::Not(testing::HasSubstr("Chain"))));
   });
 }
 

@@ -10,7 +10,8 @@ namespace {
 
 Value gemm(Builder& b, OnnxNode& n) {
   const Value given = n.input_of_rank(0, 1);
-  const Value a = n.integer("transA", 0) != 0 && given.rank() > 1 ? move_axis(b, given, -1, -2) : with_rank(b, given, 2);
+  const Value a =
+      n.integer("transA", 0) != 0 && given.rank() > 1 ? move_axis(b, given, -1, -2) : with_rank(b, given, 2);
   Value y = b.emit(MatMul{.transpose_b = n.integer("transB", 0) != 0}, {a, n.input_of_rank(1, 2, 2)});
   if (given.rank() == 1) y = squeeze(b, y, {0});
 
@@ -27,8 +28,8 @@ Value grouped_matmul(Builder& b, OnnxNode& n) {
   const Value groups = n.input_of_rank(2, 2, 2);
   const auto chosen = [&](Value table) { return b.emit(Gather{.negative_from_end = false}, {table, groups}); };
   const Value rows = unsqueeze(b, n.input_of_rank(0, 2, 2), {1, 2});
-  const Value y =
-      squeeze(b, b.emit(MatMul{.transpose_b = n.integer("transB", 0) != 0}, {rows, chosen(n.input_of_rank(1, 3, 3))}), {2});
+  const Value y = squeeze(
+      b, b.emit(MatMul{.transpose_b = n.integer("transB", 0) != 0}, {rows, chosen(n.input_of_rank(1, 3, 3))}), {2});
   return n.has_input(3) ? add(b, y, chosen(n.input_of_rank(3, 2, 2))) : y;
 }
 

@@ -123,7 +123,9 @@ def main() -> int:
         if model.parent == args.cache and not model.exists():
             in_own_process(make_model, model)
 
-    print_row("Model", "Batch", "inferry (ms)", "TensorFlow (ms)", "Ratio", "File to first answer (ms)", "Error")
+    print_row(
+        "Model", "Batch", "inferry (ms)", "TensorFlow (ms)", "Ratio", "First answer, inferry / TensorFlow (ms)", "Error"
+    )
     print_row("---", *["---:"] * 6)
     agreed = [compare(model, batch, args) for model in models for batch in args.batches]
     return 0 if all(agreed) else 1

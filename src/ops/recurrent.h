@@ -28,8 +28,8 @@ struct Recurrent {
   Unary gate{UnaryKind::sigmoid};
   Unary candidate{UnaryKind::tanh};
   Unary output{UnaryKind::tanh};
-  std::optional<float> clip;   // Bounds what `gate` and `candidate` are given.
-  bool coupled_gates = false;  // An LSTM's forget gate is 1 - gate(i).
+  std::optional<float> clip;           // Bounds what `gate` and `candidate` are given.
+  bool coupled_gates = false;          // An LSTM's forget gate is 1 - gate(i).
   bool masked_steps_output_h = false;  // Instead of zeros.
 
   int gates() const;

@@ -13,7 +13,8 @@ template <class T>
 class PerWorker {
  public:
   PerWorker(Eval& io, int64_t count) : parts_(io.scratch<void*>(io.threads())) {
-    for (int worker = 0; worker < io.threads(); ++worker) parts_[worker] = static_cast<void*>(io.scratch<T>(count, worker));
+    for (int worker = 0; worker < io.threads(); ++worker)
+      parts_[worker] = static_cast<void*>(io.scratch<T>(count, worker));
   }
   T* operator[](int worker) const { return static_cast<T*>(parts_[worker]); }
 

@@ -82,7 +82,8 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     }
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const Vector x = splat((r < 3 ? upper : lower)[r % 3 * a_stride + k]);
+      const float* row = r < 3 ? upper + r * a_stride : lower + (r - 3) * a_stride;
+      const Vector x = splat(row[k]);
       INFERRY_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = hn::MulAdd(x, weights[v], sums[r * Vectors + v]);
     }

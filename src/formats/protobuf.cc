@@ -25,10 +25,12 @@ Error damaged(std::string_view detail) {
 }
 
 bool Fields::next() {
-  return unread_ = guarded([&] {
-           if (unread_) reader_.skip();
-           return reader_.next();
-         });
+  unread_ = guarded([&] {
+    if (unread_) reader_.skip();
+    return reader_.next();
+  });
+  number_ = reader_.tag();
+  return unread_;
 }
 
 void Fields::consume(Wire type) {

@@ -21,7 +21,7 @@ class Fields {
 
   // Moves to the next field, past the current one if it was not read. False at the end.
   bool next();
-  uint32_t number() const { return reader_.tag(); }
+  uint32_t number() const { return number_; }
 
   int64_t integer();
   uint32_t fixed32();
@@ -39,6 +39,7 @@ class Fields {
   void append_packed(std::vector<T>& values);
 
   protozero::pbf_reader reader_;
+  uint32_t number_ = 0;  // Without NDEBUG, the reader forgets it once the field has been read.
   bool unread_ = false;
 };
 

@@ -18,7 +18,6 @@ namespace {
 
 // How much of b is worked through at a time. It stays in a 256 KiB second-level cache beside the next piece.
 constexpr int64_t kPieceFloats = 16 * int64_t{1024};
-constexpr int64_t kPieceDepth = 384;
 constexpr int kLineBytes = 64;
 constexpr int kLineFloats = kLineBytes / sizeof(float);
 
@@ -180,8 +179,7 @@ void Multiply(const Gemm& g) {
   // With one strip, no part of b is used twice, and there is nothing to keep in the cache.
   if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece(g, 0, g.columns, 0, g.depth);
   const int64_t piece_columns = std::max<int64_t>(kPieceFloats / (g.depth * kPanelWidth), 1) * kPanelWidth;
-  // A piece of one panel may be cut in depth too. Shorter sums also round less.
-  const int64_t piece_depth = piece_columns > kPanelWidth ? g.depth : ceil_div(g.depth, ceil_div(g.depth, kPieceDepth));
+  const int64_t piece_depth = ceil_div(g.depth, ceil_div(g.depth * kPanelWidth, 2 * kPieceFloats));
   for (int64_t column = 0; column < g.columns; column += piece_columns) {
     for (int64_t k = 0; k < g.depth; k += piece_depth) {
       multiply_piece(g, column, std::min(piece_columns, g.columns - column), k, std::min(piece_depth, g.depth - k));

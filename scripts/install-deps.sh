@@ -20,6 +20,8 @@ packages=(
   libfmt-dev libxxhash-dev libhwy-dev libprotozero-dev libkissfft-dev libre2-dev libutf8proc-dev libsnappy-dev libisal-dev
   libfarmhash-dev libjpeg-dev libpng-dev libyaml-cpp-dev libhdf5-dev
   libboost1.81-dev libsimdjson-dev libfast-float-dev libspdlog-dev libcli11-dev libzip-dev
+  libpugixml-dev libwebp-dev python3-jieba zlib1g-dev libssl-dev prometheus-cpp-dev
+  libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
 )
 requirements=()
 if [[ $level != build ]]; then

@@ -4,7 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install-deps.sh test
-cmake --preset release -DINFERRY_TESTS=ON
-cmake --build --preset release --parallel "$(nproc)"
+scripts/build.sh
 ctest --preset release --parallel "$(nproc)"
 build/venv/bin/python -m pytest tests "$@"

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -53,6 +54,8 @@ struct RunOptions {
   // The deadline and the token are checked between steps and between the turns of a loop.
   std::optional<std::chrono::steady_clock::time_point> deadline;
   std::stop_token cancel;
+  // If set, is called at those times too, on the calling thread and at most every 50 ms. It may throw to end the run.
+  std::function<void()> poll;
   // If set, receives one entry for each step, in order.
   std::vector<StepTime>* profile = nullptr;
 };

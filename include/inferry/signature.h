@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "inferry/element_type.h"
-#include "inferry/shape.h"
+#include "inferry/tensor.h"
 
 namespace inferry {
 
@@ -22,6 +21,10 @@ struct Signature {
   std::string name;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  // What a SavedModel's signature is for, such as "tensorflow/serving/classify".
+  std::string method = "tensorflow/serving/predict";
+  // By input name: what a request feeds where its caller has set nothing.
+  TensorMap defaults;
 };
 
 inline constexpr const char* kDefaultSignature = "serving_default";

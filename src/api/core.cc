@@ -39,6 +39,7 @@ TensorMap CompiledModel::operator()(const TensorMap& inputs, const RunOptions& o
 
 InferRequest::InferRequest(std::shared_ptr<Session> session, const Signature& signature)
     : session_(std::move(session)), signature_(&signature) {
+  for (const auto& [name, tensor] : signature.defaults) set_input(name, tensor);
   select_outputs({});
 }
 

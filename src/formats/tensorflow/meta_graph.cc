@@ -58,6 +58,16 @@ std::vector<Port> parse_ports(const GraphFile& file, const std::vector<std::stri
   return ports;
 }
 
+Signature parse_signature(const GraphFile& file, std::string_view name, std::string_view message) {
+  Signature signature{std::string(name), parse_ports(file, fields_of(message, 1)),
+                      parse_ports(file, fields_of(message, 2)), std::string(field_of(message, 3))};
+  for (const std::string_view entry : fields_of(message, 4)) {
+    const auto [input, tensor] = parse_entry(entry);
+    signature.defaults.emplace(input, parse_tensor(tensor));
+  }
+  return signature;
+}
+
 void add_asset(MetaGraph& meta, std::string_view asset) {
   meta.assets.emplace(field_of(field_of(asset, 1), 1), field_of(asset, 2));
 }
@@ -159,8 +169,7 @@ MetaGraph parse_meta_graph(std::string_view message) {
     if (name == "__saved_model_init_op") {
       meta.init_op = field_of(parse_entry(field_of(signature, 2)).second, 1);
     } else if (name != "__saved_model_train_op") {
-      meta.signatures.push_back({std::string(name), parse_ports(meta.file, fields_of(signature, 1)),
-                                 parse_ports(meta.file, fields_of(signature, 2))});
+      meta.signatures.push_back(parse_signature(meta.file, name, signature));
     }
   }
   std::ranges::sort(meta.signatures, {}, &Signature::name);

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# The C++ tests under ThreadSanitizer.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+scripts/build.sh tsan
+ctest --preset tsan --no-tests=error

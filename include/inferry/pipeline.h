@@ -14,9 +14,18 @@ namespace inferry {
 
 namespace pipeline {
 class Steps;
-}
+struct Inputs;
+}  // namespace pipeline
 
-// A model with the steps before and after it that its inferry.yaml declares: pictures in, answers out.
+// Items made ready for the model. Nothing here refers to their bytes.
+struct Prepared {
+  // One for each input of the signature, as a batch of one.
+  TensorMap tensors;
+  // What answers need to know of the items, such as a picture's size or the places of a text's tokens.
+  std::shared_ptr<const pipeline::Inputs> inputs;
+};
+
+// A model with the steps before and after it that its inferry.yaml declares: pictures and text in, answers out.
 // Copies share it, and any number of threads may use it at once.
 class INFERRY_API Pipeline {
  public:
@@ -25,12 +34,24 @@ class INFERRY_API Pipeline {
 
   // Empty if the file declares no pipeline. Throws if the file is wrong or does not fit the model.
   static std::optional<Pipeline> read(const std::filesystem::path& file, const CompiledModel& model);
+  // As if `yaml` were the inferry.yaml of `folder`, where the files that it names are looked for.
+  static std::optional<Pipeline> parse(std::string_view yaml, const std::filesystem::path& folder,
+                                       const CompiledModel& model);
 
+  // The inputs that take an item. The pipeline fills the others itself.
   std::vector<std::string> input_names() const;
+  ItemKind item_kind(std::string_view input) const;
 
   Answers run(const Items& items, const RunOptions& options = {}) const;
   // For a pipeline with one input.
   Answers operator()(std::string_view item, const RunOptions& options = {}) const;
+
+  // run() in parts, for a caller that schedules the model itself: prepare the items, feed the tensors to signature(),
+  // compute output_names(), and interpret those.
+  Prepared prepare(const Items& items) const;
+  const std::string& signature() const;
+  const std::vector<std::string>& output_names() const;
+  Answers interpret(const Prepared& prepared, const TensorMap& outputs) const;
 
  private:
   Pipeline(CompiledModel model, std::shared_ptr<const pipeline::Steps> steps)
@@ -42,5 +63,6 @@ class INFERRY_API Pipeline {
 
 // One line, as in {"market":[{"label":"advert","score":0.98}]}.
 INFERRY_API std::string to_json(const Answers& answers);
+INFERRY_API std::string to_json(const Answer& answer);
 
 }  // namespace inferry

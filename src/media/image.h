@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "inferry/tensor.h"
@@ -28,6 +29,8 @@ struct Decoding {
 
 // Decodes a JPEG or a PNG as it is stored, whatever its EXIF data says.
 Tensor decode_image(std::string_view bytes, const Decoding& decoding);
+
+std::string encode_png(const Tensor& picture);
 
 // By the weights of ITU-R BT.601, as in Pillow and OpenCV.
 Tensor to_grey(const Tensor& picture);

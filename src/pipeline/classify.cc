@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "pipeline/labels.h"
+#include "pipeline/numbers.h"
 
 namespace inferry::pipeline {
 namespace {
@@ -78,21 +79,15 @@ struct ClassifyStep {
 
 }  // namespace
 
-OutputStep make_classify_step(const Setting& setting, const Port& port) {
+OutputStep make_classify_step(const Setting& setting, const Port& port, Scope& /*scope*/) {
   setting.allow_keys({"labels", "top", "softmax"});
-  if (!is_float(port.type) && !is_integer(port.type)) {
-    throw setting.blame(invalid("scores are numbers, but output '{}' is {}", port.name, to_string(port.type)));
-  }
+  require_numbers(setting, port);
   ClassifyStep step;
   if (const Setting* labels = setting.find("labels")) step.labels.emplace(*labels);
   if (const Setting* top = setting.find("top")) step.top = top->integer(1, std::numeric_limits<int32_t>::max());
   if (const Setting* softmax = setting.find("softmax")) step.softmax = softmax->flag();
-  try {
-    if (port.shape) step.check(*port.shape);
-  } catch (const Error& error) {
-    throw setting.blame(error);
-  }
-  return step;
+  if (port.shape) setting.blaming([&] { step.check(*port.shape); });
+  return [step, name = port.name](const TensorMap& outputs, const Inputs&) { return step(outputs.at(name)); };
 }
 
 }  // namespace inferry::pipeline

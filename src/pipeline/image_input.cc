@@ -9,6 +9,7 @@
 #include "media/image.h"
 #include "media/resize.h"
 #include "pipeline/image_layout.h"
+#include "pipeline/numbers.h"
 
 namespace inferry::pipeline {
 namespace {
@@ -40,21 +41,6 @@ double read_for_channel(const Setting* setting, int64_t channel, int64_t channel
   return values[values.size() == 1 ? 0 : static_cast<size_t>(channel)].number();
 }
 
-// Empty if T cannot hold the value.
-template <class T>
-std::optional<T> to_element(double value) {
-  if constexpr (is_float(element_type_of<T>())) {
-    const auto element = static_cast<T>(static_cast<std::conditional_t<std::is_class_v<T>, float, double>>(value));
-    if (std::isfinite(static_cast<float>(element))) return element;
-  } else if constexpr (is_integer(element_type_of<T>())) {
-    const double end = std::ldexp(1.0, std::numeric_limits<T>::digits);
-    if (value == std::floor(value) && value < end && value >= (std::is_signed_v<T> ? -end : 0)) {
-      return static_cast<T>(value);
-    }
-  }
-  return std::nullopt;
-}
-
 // What each level of each channel becomes: (level * scale - mean) / std, in the input's type.
 Tensor make_value_table(const Setting& setting, int64_t channels, const Port& port) {
   Tensor table(port.type, {channels, kLevels});
@@ -65,15 +51,11 @@ Tensor make_value_table(const Setting& setting, int64_t channels, const Port& po
     if (deviation == 0) throw setting.find("std")->blame(invalid("'std' is a divisor, and cannot be 0"));
     for (int64_t level = 0; level < kLevels; ++level) {
       const double value = (static_cast<double>(level) * scale - mean) / deviation;
-      visit_type(port.type, [&]<class T>() {
-        const std::optional<T> element = to_element<T>(value);
-        if (!element) {
-          throw setting.blame(invalid("input '{}' is {}, which cannot hold {:g}, the value of level {}", port.name,
-                                      to_string(port.type), value, level)
-                                  .with_remedy("Change or remove `scale`, `mean` and `std`."));
-        }
-        table.data<T>()[channel * kLevels + level] = *element;
-      });
+      if (!set_element(table, channel * kLevels + level, value)) {
+        throw setting.blame(invalid("input '{}' is {}, which cannot hold {:g}, the value of level {}", port.name,
+                                    to_string(port.type), value, level)
+                                .with_remedy("Change or remove `scale`, `mean` and `std`."));
+      }
     }
   }
   return table;
@@ -99,7 +81,7 @@ class ImageStep {
     }
   }
 
-  Tensor operator()(std::string_view item) const {
+  Input operator()(std::string_view item) const {
     const Tensor decoded = media::decode_image(item);
     const Tensor picture = resize(layout_.channels == 1 ? media::to_grey(decoded) : decoded);
     Tensor tensor(values_.type(), layout_.shape());
@@ -109,7 +91,7 @@ class ImageStep {
       case 4: look_up<4>(picture, tensor); break;
       default: look_up<8>(picture, tensor);
     }
-    return tensor;
+    return {tensor};
   }
 
  private:
@@ -151,11 +133,9 @@ class ImageStep {
 
 }  // namespace
 
-InputStep make_image_step(const Setting& setting, const Port& port) {
+ItemStep make_image_step(const Setting& setting, const Port& port) {
   setting.allow_keys({"size", "resize", "crop", "short_side", "channels", "layout", "scale", "mean", "std"});
-  if (!is_float(port.type) && !is_integer(port.type)) {
-    throw setting.blame(invalid("a picture gives numbers, but input '{}' is {}", port.name, to_string(port.type)));
-  }
+  require_numbers(setting, port);
   return ImageStep(setting, port);
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "pipeline/setting.h"
-#include "pipeline/steps.h"
+#include "pipeline/step.h"
 
 namespace inferry::pipeline {
 
 // The `image` step: decodes a picture, resizes and normalises it, and lays it out as `port` needs.
-InputStep make_image_step(const Setting& setting, const Port& port);
+ItemStep make_image_step(const Setting& setting, const Port& port);
 
 }  // namespace inferry::pipeline

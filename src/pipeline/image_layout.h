@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "base/setting.h"
 #include "inferry/signature.h"
-#include "pipeline/setting.h"
 
 namespace inferry::pipeline {
 

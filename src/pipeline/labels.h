@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/setting.h"
+#include "base/setting.h"
 
 namespace inferry::pipeline {
 

@@ -1,31 +1,24 @@
 #include "pipeline/steps.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/errors.h"
-#include "pipeline/classify.h"
-#include "pipeline/image_input.h"
-#include "pipeline/setting.h"
+#include "pipeline/step_kinds.h"
 
 namespace inferry::pipeline {
 namespace {
 
-template <class Step>
-struct StepKind {
-  std::string_view name;
-  Step (*make)(const Setting&, const Port&);
-};
-
-constexpr auto kInputKinds = std::to_array<StepKind<InputStep>>({{"image", make_image_step}});
-constexpr auto kOutputKinds = std::to_array<StepKind<OutputStep>>({{"classify", make_classify_step}});
-
-template <class Items, class NameOf>
-std::vector<std::string_view> names_of(const Items& items, NameOf name_of) {
+template <class... Lists>
+std::vector<std::string_view> names_in(const Lists&... lists) {
   std::vector<std::string_view> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.emplace_back(std::invoke(name_of, item));
+  (std::ranges::for_each(lists, [&](const auto& entry) { names.emplace_back(entry.name); }), ...);
   return names;
+}
+
+template <class List>
+auto find_named(const List& list, std::string_view name) -> decltype(&list.front()) {
+  const auto found = std::ranges::find_if(list, [&](const auto& entry) { return entry.name == name; });
+  return found == list.end() ? nullptr : &*found;
 }
 
 template <class Map>
@@ -36,92 +29,124 @@ std::vector<std::string> keys_of(const Map& map) {
   return keys;
 }
 
-// The steps of the ports that `section` lists. A port that is listed without one gets an empty function.
-template <class Step, size_t kCount>
-std::map<std::string, Step> read_steps(const Setting& section, const std::vector<Port>& ports,
-                                       const std::array<StepKind<Step>, kCount>& kinds) {
-  section.allow_keys(names_of(ports, &Port::name));
-  std::map<std::string, Step> steps;
-  for (const Setting& entry : section.entries()) {
-    entry.allow_keys(names_of(kinds, &StepKind<Step>::name));
-    const Port& port = *std::ranges::find(ports, entry.key(), &Port::name);
-    Step& step = steps[port.name];
-    for (const StepKind<Step>& kind : kinds) {
-      if (const Setting* setting = entry.find(kind.name)) step = kind.make(*setting, port);
-    }
+// Null if the port is listed without a step.
+const Setting* step_of(const Setting& port, const std::vector<std::string_view>& kinds) {
+  port.allow_keys(kinds);
+  const auto steps = port.entries();
+  if (steps.size() > 1) {
+    throw steps[1].blame(invalid("'{}' has both `{}` and `{}`", port.key(), steps[0].key(), steps[1].key())
+                             .with_remedy("Keep one step."));
   }
-  return steps;
+  return steps.empty() ? nullptr : &steps.front();
 }
 
 Signature read_signature(const Setting& root, FunctionRef<Signature(std::string_view)> signature_named) {
   const Setting* const setting = root.find("signature");
-  try {
+  return (setting != nullptr ? *setting : root).blaming([&] {
     return signature_named(setting != nullptr ? std::string_view(setting->text()) : "");
+  });
+}
+
+Error lacks_step(const Port& port) {
+  const std::string kinds = quoted_names(names_in(item_step_kinds(), derived_step_kinds()), std::identity());
+  return invalid("the model's input '{}' has no step", port.name)
+      .with_remedy(fmt::format("Under `inputs`, give it one of {}, as in `{}: {{image: {{}}}}`.", kinds, port.name));
+}
+
+// Names the port in whatever `step` throws.
+void run_step(std::string_view side, const std::string& port, FunctionRef<void()> step) {
+  try {
+    step();
   } catch (const Error& error) {
-    throw(setting != nullptr ? *setting : root).blame(error);
+    throw error.about(fmt::format("{} '{}'", side, port));
   }
 }
 
 }  // namespace
 
-std::optional<Steps> Steps::read(const std::filesystem::path& file,
-                                 FunctionRef<Signature(std::string_view)> signature_named) {
-  const Setting root = Setting::read(file);
-  root.allow_keys({"signature", "inputs", "outputs"});
-  if (root.entries().empty()) return std::nullopt;
-  const Signature signature = read_signature(root, signature_named);
-  if (signature.inputs.empty()) throw root.blame(invalid("the model has no input for a pipeline to feed"));
+std::optional<Steps> Steps::read(const Setting& root, FunctionRef<Signature(std::string_view)> signature_named) {
+  root.allow_keys({"signature", "inputs", "outputs", "signatures", "serving"});
+  const Setting* const inputs = root.find("inputs");
+  const Setting* const outputs = root.find("outputs");
+  if (inputs == nullptr && outputs == nullptr && root.find("signature") == nullptr) return std::nullopt;
 
   Steps steps;
-  steps.signature_ = signature.name;
-  const Setting* const inputs = root.find("inputs");
-  if (inputs != nullptr) steps.inputs_ = read_steps(*inputs, signature.inputs, kInputKinds);
-  for (const Port& port : signature.inputs) {
-    if (steps.inputs_[port.name]) continue;
-    throw(inputs != nullptr ? *inputs : root)
-        .blame(invalid("the model's input '{}' has no step", port.name)
-                   .with_remedy(fmt::format("Under `inputs`, add `{}: {{image: {{}}}}`.", port.name)));
-  }
-
-  if (const Setting* outputs = root.find("outputs")) {
-    steps.outputs_ = read_steps(*outputs, signature.outputs, kOutputKinds);
-  }
-  if (steps.outputs_.empty()) {
-    for (const Port& port : signature.outputs) steps.outputs_.emplace(port.name, nullptr);
+  steps.scope_.signature = read_signature(root, signature_named);
+  const Signature& signature = steps.scope_.signature;
+  if (signature.inputs.empty()) throw root.blame(invalid("the model has no input for a pipeline to feed"));
+  if (inputs == nullptr) throw root.blame(lacks_step(signature.inputs.front()));
+  steps.read_inputs(*inputs);
+  if (outputs != nullptr) steps.read_outputs(*outputs);
+  if (steps.output_steps_.empty()) {
+    for (const Port& port : signature.outputs) steps.output_steps_.emplace(port.name, nullptr);
+    steps.scope_.computed = keys_of(steps.output_steps_);
   }
   return steps;
 }
 
-std::vector<std::string> Steps::input_names() const { return keys_of(inputs_); }
+void Steps::read_inputs(const Setting& section) {
+  const std::vector<Port>& ports = scope_.signature.inputs;
+  section.allow_keys(names_in(ports));
+  std::vector<std::pair<const Setting*, const Port*>> derived;
+  for (const Setting& entry : section.entries()) {
+    const Setting* const step = step_of(entry, names_in(item_step_kinds(), derived_step_kinds()));
+    if (step == nullptr) continue;
+    const Port* const port = find_named(ports, entry.key());
+    if (const ItemStepKind* kind = find_named(item_step_kinds(), step->key())) {
+      item_steps_[port->name] = kind->make(*step, *port);
+      scope_.item_kinds[port->name] = kind->takes;
+    } else {
+      derived.emplace_back(step, port);
+    }
+  }
+  for (const auto& [step, port] : derived) {
+    derived_steps_[port->name] = find_named(derived_step_kinds(), step->key())->make(*step, *port, scope_);
+  }
+  for (const Port& port : ports) {
+    if (!item_steps_.contains(port.name) && !derived_steps_.contains(port.name)) throw section.blame(lacks_step(port));
+  }
+  if (item_steps_.empty()) {
+    throw section.blame(invalid("no input takes an item").with_remedy("Give one of them `image` or `text`."));
+  }
+}
 
-std::vector<std::string> Steps::output_names() const { return keys_of(outputs_); }
+void Steps::read_outputs(const Setting& section) {
+  const std::vector<Port>& ports = scope_.signature.outputs;
+  section.allow_keys(names_in(ports));
+  for (const Setting& entry : section.entries()) scope_.computed.push_back(entry.key());
+  for (const Setting& entry : section.entries()) {
+    OutputStep& made = output_steps_[entry.key()];
+    if (const Setting* step = step_of(entry, names_in(output_step_kinds()))) {
+      made = find_named(output_step_kinds(), step->key())->make(*step, *find_named(ports, entry.key()), scope_);
+    }
+  }
+}
 
-TensorMap Steps::prepare(const Items& items) const {
-  if (keys_of(items) != input_names()) {
-    throw invalid("the pipeline takes {}, but was given {}", quoted_names(input_names(), std::identity()),
+std::vector<std::string> Steps::item_names() const { return keys_of(item_steps_); }
+
+Inputs Steps::prepare(const Items& items) const {
+  if (keys_of(items) != item_names()) {
+    throw invalid("the pipeline takes {}, but was given {}", quoted_names(item_names(), std::identity()),
                   items.empty() ? "nothing" : quoted_names(keys_of(items), std::identity()))
         .with_remedy("Give one item for each input.");
   }
-  TensorMap tensors;
-  for (const auto& [name, step] : inputs_) {
-    try {
-      tensors.emplace(name, step(items.at(name)));
-    } catch (const Error& error) {
-      throw error.about(fmt::format("input '{}'", name));
-    }
+  Inputs inputs;
+  for (const auto& [name, step] : item_steps_) {
+    run_step("input", name, [&] { inputs.emplace(name, step(items.at(name))); });
   }
-  return tensors;
+  for (const auto& [name, step] : derived_steps_) {
+    run_step("input", name, [&] { inputs.emplace(name, Input{step(inputs)}); });
+  }
+  return inputs;
 }
 
-Answers Steps::interpret(const TensorMap& outputs) const {
+Answers Steps::interpret(const Inputs& inputs, const TensorMap& outputs) const {
+  for (const std::string& name : scope_.computed) {
+    if (!outputs.contains(name)) throw invalid("the pipeline needs output '{}', which was not computed", name);
+  }
   Answers answers;
-  for (const auto& [name, step] : outputs_) {
-    try {
-      const Tensor& output = outputs.at(name);
-      answers.emplace(name, step ? step(output) : Answer(output));
-    } catch (const Error& error) {
-      throw error.about(fmt::format("output '{}'", name));
-    }
+  for (const auto& [name, step] : output_steps_) {
+    run_step("output", name, [&] { answers.emplace(name, step ? step(outputs, inputs) : Answer(outputs.at(name))); });
   }
   return answers;
 }

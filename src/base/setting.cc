@@ -1,4 +1,4 @@
-#include "pipeline/setting.h"
+#include "base/setting.h"
 
 #include <yaml-cpp/yaml.h>
 
@@ -13,7 +13,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 
-namespace inferry::pipeline {
+namespace inferry {
 namespace {
 
 // YAML's aliases let a small file describe a tree that is huge, or has no end.
@@ -98,11 +98,12 @@ class SettingReader {
   size_t bytes_ = 0;
 };
 
-Setting Setting::read(const std::filesystem::path& file) {
+Setting Setting::read(const std::filesystem::path& file) { return parse(read_file(file), file); }
+
+Setting Setting::parse(std::string text, const std::filesystem::path& file) {
   Setting root;
   root.file_ = std::make_shared<const std::filesystem::path>(file);
   root.key_ = file.filename().string();
-  std::string text = read_file(file);
   // YAML lets lines end in a bare carriage return, but yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
@@ -147,7 +148,13 @@ int64_t Setting::integer(int64_t least, int64_t most) const {
 }
 
 size_t Setting::choice(const std::vector<std::string_view>& names) const {
-  const auto name = std::ranges::find(names, lower_case(text()));
+  return position_of(lower_case(text()), names);
+}
+
+size_t Setting::exact_choice(const std::vector<std::string_view>& names) const { return position_of(text(), names); }
+
+size_t Setting::position_of(std::string_view word, const std::vector<std::string_view>& names) const {
+  const auto name = std::ranges::find(names, word);
   if (name == names.end()) throw blame(invalid("'{}' cannot be '{}'", key_, text_).with_remedy(suggest(text_, names)));
   return static_cast<size_t>(name - names.begin());
 }
@@ -167,6 +174,11 @@ const Setting* Setting::find(std::string_view key) const {
   return entry == all.end() ? nullptr : &*entry;
 }
 
+const Setting& Setting::require(std::string_view key) const {
+  if (const Setting* entry = find(key)) return *entry;
+  throw blame(invalid("'{}' lacks the key '{}'", key_, key).with_remedy("Add it."));
+}
+
 void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
   for (const Setting& entry : entries()) {
     if (std::ranges::find(keys, entry.key_) == keys.end()) {
@@ -175,4 +187,4 @@ void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
   }
 }
 
-}  // namespace inferry::pipeline
+}  // namespace inferry

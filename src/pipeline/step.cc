@@ -1,0 +1,43 @@
+#include "pipeline/step.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace inferry::pipeline {
+namespace {
+
+const Port& port_named(const Setting& name, const std::vector<const Port*>& ports) {
+  std::vector<std::string_view> names;
+  names.reserve(ports.size());
+  for (const Port* port : ports) names.emplace_back(port->name);
+  return *ports[name.exact_choice(names)];
+}
+
+}  // namespace
+
+const Port& Scope::source(const Setting& step, ItemKind kind) const {
+  const std::string_view maker = kind == ItemKind::picture ? "image" : "text";
+  std::vector<const Port*> ports;
+  for (const Port& port : signature.inputs) {
+    const auto found = item_kinds.find(port.name);
+    if (found != item_kinds.end() && found->second == kind) ports.push_back(&port);
+  }
+  if (ports.empty()) throw step.blame(invalid("'{}' needs an input whose step is `{}`", step.key(), maker));
+  if (const Setting* from = step.find("from")) return port_named(*from, ports);
+  if (ports.size() == 1) return *ports.front();
+  const std::string names = quoted_names(ports, [](const Port* port) { return port->name; });
+  throw step.blame(
+      invalid("several inputs have the step `{}`", maker).with_remedy(fmt::format("Set `from` to one of {}.", names)));
+}
+
+const Port& Scope::also_compute(const Setting& name) {
+  std::vector<const Port*> ports;
+  ports.reserve(signature.outputs.size());
+  for (const Port& port : signature.outputs) ports.push_back(&port);
+  const Port& port = port_named(name, ports);
+  if (std::ranges::find(computed, port.name) == computed.end()) computed.push_back(port.name);
+  return port;
+}
+
+}  // namespace inferry::pipeline

@@ -1,0 +1,30 @@
+#include "pipeline/step_kinds.h"
+
+#include <array>
+
+#include "pipeline/classify.h"
+#include "pipeline/constant_input.h"
+#include "pipeline/image_input.h"
+
+namespace inferry::pipeline {
+namespace {
+
+constexpr auto kItemSteps = std::to_array<ItemStepKind>({
+    {"image", ItemKind::picture, make_image_step},
+});
+
+constexpr auto kDerivedSteps = std::to_array<DerivedStepKind>({
+    {"constant", make_constant_step},
+});
+
+constexpr auto kOutputSteps = std::to_array<OutputStepKind>({
+    {"classify", make_classify_step},
+});
+
+}  // namespace
+
+std::span<const ItemStepKind> item_step_kinds() { return kItemSteps; }
+std::span<const DerivedStepKind> derived_step_kinds() { return kDerivedSteps; }
+std::span<const OutputStepKind> output_step_kinds() { return kOutputSteps; }
+
+}  // namespace inferry::pipeline

@@ -21,7 +21,7 @@ packages=(
   libfarmhash-dev libjpeg-dev libpng-dev libyaml-cpp-dev libhdf5-dev
   libboost1.81-dev libsimdjson-dev libfast-float-dev libspdlog-dev libcli11-dev libzip-dev
   libpugixml-dev libwebp-dev python3-jieba zlib1g-dev libssl-dev prometheus-cpp-dev
-  libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+  libgrpc++-dev libprotobuf-dev protobuf-compiler
 )
 requirements=()
 if [[ $level != build ]]; then

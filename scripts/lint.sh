@@ -35,6 +35,7 @@ check_mypy() {
 # Warnings are the compiler's job, and one of Highway's targets shows as much as all of them.
 check_clang_tidy() {
   [[ -f build/release/compile_commands.json ]] || cmake --preset release >/dev/null || return
+  cmake --build build/release --target inferry_message_sources >/dev/null || return
   files '\.cc$' | on_each ls -S | on_each --max-args=1 --max-procs="$(nproc)" \
     clang-tidy-19 -p build/release --quiet --extra-arg=-w --extra-arg=-DHWY_COMPILE_ONLY_STATIC 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'

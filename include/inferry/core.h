@@ -27,6 +27,11 @@ class INFERRY_API Model {
   std::vector<UnsupportedOp> unsupported_ops() const;
   size_t weight_bytes() const;
 
+  // The same model with other shapes for the named inputs, where -1 is any size. Throws if they do not fit its graph.
+  [[nodiscard]] Model reshaped(const std::map<std::string, Shape>& shapes) const;
+  // The same model with the `signatures` that an inferry.yaml names. Core::read_model applies the one beside the model.
+  [[nodiscard]] Model with_signatures_from(const std::filesystem::path& file) const;
+
  private:
   friend class Core;
   explicit Model(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
@@ -41,6 +46,9 @@ class INFERRY_API CompiledModel {
  public:
   const std::vector<Signature>& signatures() const;
   const Signature& signature(std::string_view name = {}) const;
+
+  // Whether a run may change what later runs answer.
+  bool has_state() const;
 
   InferRequest create_infer_request(std::string_view signature = {}) const;
   // Runs the default signature.
@@ -61,6 +69,10 @@ class INFERRY_API InferRequest {
   void set_input(std::string_view name, Tensor tensor);
   // Computes only these. Without this call, or given none, the outputs are the signature's.
   void select_outputs(std::vector<std::string> names);
+
+  // Whether calls like this one may be joined along the first axis: row i of each output is shown to follow from row i
+  // of the inputs alone, for any number of rows. That holds for these inner sizes, and these values of scalar inputs.
+  bool keeps_rows_apart() const;
 
   // The results belong to the caller: later runs leave them alone.
   const TensorMap& infer(const RunOptions& options = {});

@@ -10,14 +10,18 @@ namespace inferry {
 // The numbers are gRPC's canonical codes.
 enum class Status {
   cancelled = 1,
+  unknown = 2,
   invalid_argument = 3,
   deadline_exceeded = 4,
   not_found = 5,
+  already_exists = 6,
+  permission_denied = 7,
   resource_exhausted = 8,
   failed_precondition = 9,
   unimplemented = 12,
   internal = 13,
   unavailable = 14,
+  unauthenticated = 16,
 };
 
 // What every call throws. what() reads "subject: cause. Remedy."

@@ -4,8 +4,11 @@
 
 #include "backends/devices.h"
 #include "base/errors.h"
+#include "engine/redeclared.h"
 #include "engine/session.h"
 #include "formats/formats.h"
+#include "inferry/pipeline.h"
+#include "pipeline/signatures.h"
 
 namespace inferry {
 namespace {
@@ -23,7 +26,14 @@ const std::vector<Signature>& Model::signatures() const { return source_->signat
 const Signature& Model::signature(std::string_view name) const { return find_signature(signatures(), name); }
 std::vector<UnsupportedOp> Model::unsupported_ops() const { return source_->unsupported_ops(); }
 size_t Model::weight_bytes() const { return source_->weight_bytes(); }
+Model Model::reshaped(const std::map<std::string, Shape>& shapes) const {
+  return Model(reshape_inputs(source_, shapes));
+}
+Model Model::with_signatures_from(const std::filesystem::path& file) const {
+  return Model(pipeline::with_named_signatures(source_, file));
+}
 
+bool CompiledModel::has_state() const { return session_->has_state(); }
 const std::vector<Signature>& CompiledModel::signatures() const { return session_->signatures(); }
 const Signature& CompiledModel::signature(std::string_view name) const { return find_signature(signatures(), name); }
 
@@ -56,6 +66,8 @@ void InferRequest::select_outputs(std::vector<std::string> names) {
   output_names_ = std::move(names);
 }
 
+bool InferRequest::keeps_rows_apart() const { return session_->keeps_rows_apart(feeds_, fetches_); }
+
 const TensorMap& InferRequest::infer(const RunOptions& options) {
   outputs_.clear();
   std::vector<Tensor> results = session_->run(feeds_, fetches_, options);
@@ -73,7 +85,9 @@ const Tensor& InferRequest::output(std::string_view name) const {
 std::vector<Device> Core::devices() const { return list_devices(); }
 
 Model Core::read_model(const std::filesystem::path& path, const ReadOptions& options) const {
-  return Model(read_source(path, options));
+  const Model model(read_source(path, options));
+  const std::optional<std::filesystem::path> settings = Pipeline::find_file(path);
+  return settings ? model.with_signatures_from(*settings) : model;
 }
 
 Model Core::read_model(std::span<const std::byte> bytes) const { return Model(read_source(bytes)); }

@@ -26,6 +26,11 @@ void check_feed(const Port& port, const Tensor& tensor) {
   }
 }
 
+Error unknown_tensor(std::string_view name) {
+  return not_found("the model has no input, output or node named '{}'", name)
+      .with_remedy("`inferry inspect` lists its inputs and outputs.");
+}
+
 Type declared_type(ElementType element, const Shape& declared) {
   Type type{element};
   for (const int64_t size : declared) type.dims.push_back(size < 0 ? Dim::unknown() : Dim(size));

@@ -6,12 +6,15 @@
 #include "base/errors.h"
 #include "base/machine.h"
 #include "engine/feeds.h"
+#include "passes/rows.h"
 
 namespace inferry {
 namespace {
 
 // An input that decides an axis, a rank or a branch is small. Anything larger is data, and is never part of a key.
 constexpr size_t kMaxSpecializedBytes = 4096;
+
+constexpr size_t kRowProofBytes = size_t{256} << 10;
 
 size_t program_budget(const CompileOptions& options) {
   return std::min(options.cache_budget.value_or(memory_limit() / 8), size_t{32} << 20);
@@ -47,6 +50,7 @@ Session::Session(std::shared_ptr<const Source> source, const CompileOptions& opt
       threads_(options.threads),
       backend_(make_backend(options)),
       on_demand_(program_budget(options)),
+      row_proofs_(kRowProofBytes),
       state_(source_->first_state()) {
   for (const Signature& signature : signatures_) {
     try {
@@ -90,16 +94,14 @@ std::unique_ptr<const Program> Session::compile(const std::map<std::string, Type
   return std::make_unique<const Program>(builder.finish(std::move(outputs)), *backend_, *backend_);
 }
 
-std::shared_ptr<const Session::Compiled> Session::compile_for(const TensorMap& feeds,
+std::shared_ptr<const Session::Compiled> Session::compile_for(const std::string& key, const TensorMap& feeds,
                                                               const std::vector<std::string>& fetches,
                                                               const Specialization& fixed) const {
   const auto require_tensor = [this](const std::string& name) {
-    if (source_->has_tensor(name)) return;
-    throw not_found("the model has no input, output or node named '{}'", name)
-        .with_remedy("`inferry inspect` lists its inputs and outputs.");
+    if (!source_->has_tensor(name)) throw unknown_tensor(name);
   };
   std::ranges::for_each(fetches, require_tensor);
-  auto compiled = std::make_shared<Compiled>();
+  auto compiled = std::make_shared<Compiled>(key);
   std::map<std::string, Type> types;
   std::vector<const Tensor*> tensors;
   for (const auto& [name, tensor] : feeds) {
@@ -148,8 +150,8 @@ std::shared_ptr<const Session::Compiled> Session::program_for(const TensorMap& f
       const std::scoped_lock lock(compiling_);
       compiled = on_demand_.find(key);
       if (!compiled) {
-        compiled = compile_for(feeds, fetches, fixed);
-        const size_t bytes = sizeof(Compiled) + key.size() + (compiled->program ? compiled->program->bytes() : 0);
+        compiled = compile_for(key, feeds, fetches, fixed);
+        const size_t bytes = sizeof(Compiled) + 2 * key.size() + (compiled->program ? compiled->program->bytes() : 0);
         on_demand_.insert(key, compiled, bytes);
       }
     }
@@ -210,6 +212,36 @@ std::vector<Tensor> Session::run(const TensorMap& feeds, const std::vector<std::
   for (size_t next = fetches.size(); auto& [name, tensor] : state_) tensor = std::move(results[next++]);
   results.resize(fetches.size());
   return results;
+}
+
+bool Session::keeps_rows_apart(const TensorMap& feeds, const std::vector<std::string>& fetches) {
+  if (has_state()) return false;
+  const Pinned* pinned = pinned_for(feeds, fetches);
+  if (pinned == nullptr && !source_) return false;
+  std::shared_ptr<const Compiled> compiled;
+  std::vector<Shape> shapes;
+  try {
+    if (pinned == nullptr) compiled = program_for(feeds, fetches);
+    for (const auto& [name, tensor] : feeds) {
+      check_feed((pinned != nullptr ? pinned->inputs : compiled->declared)[shapes.size()], tensor);
+      shapes.push_back(tensor.shape());
+    }
+  } catch (const Error&) {
+    return false;
+  }
+
+  // Programs that differ by a scalar's value have different graphs.
+  std::string key = pinned != nullptr ? std::to_string(pinned - pinned_.data()) : compiled->key;
+  for (Shape shape : shapes) {
+    if (shape.rank() > 0) shape[0] = 0;
+    key.append(reinterpret_cast<const char*>(shape.begin()), shape.rank() * sizeof(int64_t));
+  }
+  if (const std::shared_ptr<const bool> known = row_proofs_.find(key)) return *known;
+  const bool apart =
+      inferry::keeps_rows_apart((pinned != nullptr ? pinned->program : compiled->program)->outline(), shapes);
+  const size_t bytes = key.size() + 128;
+  row_proofs_.insert(std::move(key), std::make_shared<const bool>(apart), bytes);
+  return apart;
 }
 
 std::vector<Tensor> Session::run_program_for(const TensorMap& feeds, const std::vector<std::string>& fetches,

@@ -25,6 +25,10 @@ class Session {
   // The runs of a model that updates variables take turns, and one that fails changes none of them.
   std::vector<Tensor> run(const TensorMap& feeds, const std::vector<std::string>& fetches, const RunOptions& options);
 
+  bool has_state() const { return !state_.empty(); }
+  // See InferRequest::keeps_rows_apart().
+  bool keeps_rows_apart(const TensorMap& feeds, const std::vector<std::string>& fetches);
+
  private:
   // What a Program is keyed by, beyond the feeds' names, types and ranks. Feeds go by position.
   struct Specialization {
@@ -33,6 +37,7 @@ class Session {
     bool operator==(const Specialization&) const = default;
   };
   struct Compiled {
+    std::string key;
     std::vector<Port> declared;  // By feed.
     std::unique_ptr<const Program> program;
     // Without a program: what to add to the key, to find one.
@@ -50,7 +55,8 @@ class Session {
   std::unique_ptr<const Program> compile(const std::map<std::string, Type>& feeds,
                                          const std::vector<std::string>& fetches) const;
   std::shared_ptr<const Compiled> program_for(const TensorMap& feeds, const std::vector<std::string>& fetches);
-  std::shared_ptr<const Compiled> compile_for(const TensorMap& feeds, const std::vector<std::string>& fetches,
+  std::shared_ptr<const Compiled> compile_for(const std::string& key, const TensorMap& feeds,
+                                              const std::vector<std::string>& fetches,
                                               const Specialization& fixed) const;
   const Pinned* pinned_for(const TensorMap& feeds, const std::vector<std::string>& fetches) const;
   [[noreturn]] void refuse_outside_signatures(const TensorMap& feeds, const std::vector<std::string>& fetches) const;
@@ -62,6 +68,7 @@ class Session {
   std::vector<Pinned> pinned_;
   LruCache<const Compiled> on_demand_;
   std::mutex compiling_;
+  LruCache<const bool> row_proofs_;
   TensorMap state_;
   std::mutex updating_;
 };

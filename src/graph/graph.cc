@@ -47,6 +47,33 @@ bool Graph::is_stateful() const {
   return std::ranges::any_of(nodes_, [](const auto& node) { return inferry::is_stateful(node->op); });
 }
 
+Graph Graph::outline() const {
+  // Scales are few, and positions along a sequence are some thousands.
+  const auto is_weight = [](const Tensor& tensor) {
+    return tensor.size() > (tensor.type() == ElementType::i32 || tensor.type() == ElementType::i64 ? 8192 : 32);
+  };
+  Graph copy;
+  const auto copies_of = [&](Values values) {
+    for (Value& value : values) value.node = copy.nodes_[value.node->position].get();
+    return values;
+  };
+  for (const auto& original : nodes_) {
+    auto node = std::make_unique<Node>(*original);
+    node->inputs = copies_of(node->inputs);
+    for (Type& type : node->outputs) {
+      if (type.constant)
+        type.constant = is_weight(*type.constant) ? std::nullopt : std::optional(type.constant->clone());
+    }
+    Bodies bodies;
+    for (const auto& body : node->op.bodies()) bodies.push_back(std::make_shared<const Graph>(body->outline()));
+    if (!bodies.empty()) node->op = node->op.with_bodies(std::move(bodies));
+    copy.nodes_.push_back(std::move(node));
+  }
+  copy.inputs_ = copies_of(inputs_);
+  copy.outputs_ = copies_of(outputs_);
+  return copy;
+}
+
 bool is_stateful(const Op& op) {
   return op.traits().is_stateful || std::ranges::any_of(op.bodies(), &Graph::is_stateful);
 }

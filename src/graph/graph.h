@@ -79,6 +79,8 @@ class Graph {
   const Values& outputs() const { return outputs_; }
   bool owns(Value value) const;
   bool is_stateful() const;
+  // A copy to reason about, which cannot run: its weights have types but no values.
+  Graph outline() const;
 
   // The outputs' types for inputs that are narrower than the graph's own. Throws if a shape rule refuses them.
   std::vector<Type> infer(std::span<const Type> input_types) const;

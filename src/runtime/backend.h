@@ -29,7 +29,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Rewrites the whole graph, before it is cut into partitions.
+  // These rewrite the whole graph before it is cut into partitions: first in the IR's own ops, then for the device.
+  virtual Graph simplify(Graph graph) { return graph; }
   virtual Graph optimize(Graph graph) { return graph; }
   // What a backend does not accept runs on the host.
   virtual bool accepts(const Node& node) const = 0;

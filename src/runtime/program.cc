@@ -35,8 +35,10 @@ struct Crossing {
 }  // namespace
 
 Program::Program(Graph graph, Backend& device, Backend& host) {
+  graph = device.simplify(std::move(graph));
+  outline_ = graph.outline();
   graph = device.optimize(std::move(graph));
-  bytes_ = graph.nodes().size() * kBytesPerNode;
+  bytes_ = (graph.nodes().size() + outline_.nodes().size()) * kBytesPerNode;
   if (&device != &host) {
     cut(graph, device, host);
     return;

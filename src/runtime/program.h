@@ -16,6 +16,8 @@ class Program {
   // The results share memory with nothing else.
   std::vector<Tensor> run(std::vector<Tensor> inputs, const Run& run) const;
 
+  // The graph before it was fitted to the device, without its weights.
+  const Graph& outline() const { return outline_; }
   // Roughly what the Program holds besides weights.
   size_t bytes() const { return bytes_; }
 
@@ -30,6 +32,7 @@ class Program {
 
   void cut(const Graph& graph, Backend& device, Backend& host);
 
+  Graph outline_;
   std::vector<Stage> stages_;
   std::vector<size_t> outputs_;
   size_t bytes_ = 0;

@@ -12,10 +12,8 @@ class CpuBackend final : public HostBackend {
  public:
   CpuBackend(size_t cache_budget, size_t growth_budget) : HostBackend(cache_budget), store_(growth_budget) { isa(); }
 
-  Graph optimize(Graph graph) override {
-    graph = simplify(std::move(graph));
-    return lower(std::move(graph), store_);
-  }
+  Graph simplify(Graph graph) override { return inferry::simplify(std::move(graph)); }
+  Graph optimize(Graph graph) override { return lower(std::move(graph), store_); }
 
  private:
   WeightStore store_;

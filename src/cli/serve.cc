@@ -39,6 +39,12 @@ void serve(const ServeArguments& arguments) {
   }
   // Serving goes on if the reader of the log goes away.
   std::signal(SIGPIPE, SIG_IGN);
+  // Threads inherit the mask, so the signals wait for this one.
+  sigset_t endings;
+  sigemptyset(&endings);
+  sigaddset(&endings, SIGINT);
+  sigaddset(&endings, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("inferry"));
   spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
 
@@ -51,12 +57,13 @@ void serve(const ServeArguments& arguments) {
   }
   if (arguments.grpc_port) spdlog::warn("gRPC is not served in this release: port {} stays shut", *arguments.grpc_port);
 
-  // The workers end before the server goes, since they post their replies to it.
-  std::optional<transport::HttpServer> server;
   serving::Scheduler scheduler(arguments.scheduler);
-  server.emplace(arguments.http, protocols::make_router(models, scheduler));
-  spdlog::info("Listening on {}", server->url());
-  server->run();
+  transport::HttpServer server(arguments.http, protocols::make_router(models, scheduler));
+  spdlog::info("Listening on {}", server.url());
+  int received = 0;
+  sigwait(&endings, &received);
+  pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);
+  server.stop();
   spdlog::info("Stopped");
 }
 

@@ -1,19 +1,25 @@
 #include "transport/http.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
+#include "base/errors.h"
 #include "base/json_writer.h"
 
 namespace inferry::transport {
 namespace {
 
+constexpr size_t kMostQueryFields = 256;
+constexpr size_t kUsualPathParts = 6;
+
+char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
+
 // A percent sign without two hex digits stands for itself.
-std::string percent_decoded(std::string_view text) {
+std::string percent_decoded(std::string_view text, char plus = '+') {
+  if (plus == '+' && text.find('%') == std::string_view::npos) return std::string(text);
   std::string decoded;
   for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
+    auto byte = static_cast<unsigned char>(text[at] == '+' ? plus : text[at]);
     if (unsigned char escaped = 0; byte == '%' && at + 2 < text.size()) {
       const char* const digits = text.data() + at + 1;
       if (std::from_chars(digits, digits + 2, escaped, 16).ptr == digits + 2) {
@@ -29,7 +35,7 @@ std::string percent_decoded(std::string_view text) {
 }  // namespace
 
 bool same_token(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+  return std::ranges::equal(a, b, [](char x, char y) { return lower_case(x) == lower_case(y); });
 }
 
 std::optional<std::string_view> HttpRequest::header(std::string_view name) const {
@@ -46,12 +52,35 @@ std::vector<std::string> HttpRequest::path() const {
     rest.remove_prefix(std::min(rest.find('/', scheme + 3), rest.size()));
   }
   std::vector<std::string> parts;
+  parts.reserve(kUsualPathParts);
   while (rest.size() > 1 && rest.starts_with('/')) {
     const std::string_view part = rest.substr(1, rest.find('/', 1) - 1);
     parts.push_back(percent_decoded(part));
     rest.remove_prefix(1 + part.size());
   }
   return parts;
+}
+
+NamedTexts HttpRequest::query() const {
+  const size_t mark = target.find('?');
+  return mark == std::string::npos ? NamedTexts() : parse_query(std::string_view(target).substr(mark + 1));
+}
+
+NamedTexts parse_query(std::string_view text) {
+  NamedTexts fields;
+  while (!text.empty()) {
+    const std::string_view field = text.substr(0, text.find('&'));
+    text.remove_prefix(std::min(field.size() + 1, text.size()));
+    if (field.empty()) continue;
+    if (fields.size() == kMostQueryFields) {
+      throw invalid("the form or query has more than {} fields", kMostQueryFields)
+          .with_remedy("If the body is not a form, give its real Content-Type.");
+    }
+    const std::string_view name = field.substr(0, field.find('='));
+    const std::string_view value = field.substr(std::min(name.size() + 1, field.size()));
+    fields.emplace_back(percent_decoded(name, ' '), percent_decoded(value, ' '));
+  }
+  return fields;
 }
 
 HttpResponse error_response(int status, std::string_view message) {

@@ -1,317 +1,392 @@
-// Beast and Asio are slow to compile, so no other file includes them.
+// Asio is slow to compile, so no other file includes it.
 
 #include "transport/http_server.h"
 
-#include <algorithm>
+#include <poll.h>
+
+#include <boost/asio/basic_stream_socket.hpp>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/signal_set.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/read.hpp>
-#include <boost/beast/http/string_body.hpp>
-#include <csignal>
+#include <list>
 #include <set>
 
-#include "base/errors.h"
-#include "base/machine.h"
+#include "transport/acceptor.h"
+#include "transport/http_parser.h"
+#include "transport/tls.h"
 
 namespace inferry::transport {
 namespace {
 
 namespace asio = boost::asio;
-namespace http = boost::beast::http;
 using boost::system::error_code;
-using Clock = std::chrono::steady_clock;
-using Tcp = asio::ip::tcp;
+using Executor = asio::io_context::executor_type;
+using Socket = asio::basic_stream_socket<asio::generic::stream_protocol, Executor>;
 
-constexpr uint32_t kMostHeaderBytes = 32 << 10;
-// This also bounds the trailer of a chunked body, where Beast would throw at a field of 64 KiB.
-constexpr size_t kReadBytes = size_t{63} << 10;
-// Lets a parser that reads past the end of a body do so without moving it.
-constexpr size_t kSpareBodyBytes = 64;
-// After its timeout, a client must keep up this many bytes a second on average.
-constexpr double kSlowestRate = 16 << 10;
+constexpr size_t kFirstReadBytes = 4 << 10;
 constexpr std::chrono::seconds kLingerTime{2};
-constexpr std::chrono::milliseconds kAcceptPause{50};
 
-std::string format_head(const HttpResponse& response, bool keep_alive) {
-  const auto reason = http::obsolete_reason(static_cast<http::status>(response.status));
-  std::string head = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n",
-                                 response.status, std::string_view(reason), response.content_type, response.body.size(),
-                                 keep_alive ? "keep-alive" : "close");
-  for (const auto& [name, value] : response.headers) head += fmt::format("{}: {}\r\n", name, value);
-  return head + "\r\n";
-}
-
-}  // namespace
-
-// The listening socket, and what its connections share.
-class HttpServer::Listener {
- public:
-  Listener(HttpOptions server_options, HttpHandler request_handler)
-      : options(std::move(server_options)), handler(std::move(request_handler)) {
-    try {
-      const Tcp::endpoint address = *Tcp::resolver(context).resolve(options.host, std::to_string(options.port)).begin();
-      acceptor = Tcp::acceptor(context, address);
-    } catch (const boost::system::system_error& problem) {
-      throw Error(Status::unavailable, fmt::format("cannot listen on {}, port {} ({})", options.host, options.port,
-                                                   problem.code().message()))
-          .with_remedy("Choose another address or port; port 0 picks a free one.");
-    }
-    signals_.async_wait([this](error_code, int) { stop(); });
-    accept();
+// What all the connections of a server share.
+struct Shared {
+  Shared(HttpOptions server_options, HttpHandler request_handler)
+      : options(std::move(server_options)), handler(std::move(request_handler)), budget(options.max_body_bytes) {
+    if (options.tls) tls.emplace(make_tls_context(*options.tls).release());
   }
 
   const HttpOptions options;
   const HttpHandler handler;
-  // The bodies being received, queued or worked on may take this much in all.
-  const size_t body_budget = std::max(memory_limit() / 16, options.max_body_bytes);
-  size_t body_bytes = 0;
-  bool stopping = false;
-  std::set<Connection*> connections;
+  RequestBudget budget;
+  std::optional<asio::ssl::context> tls;
+  std::atomic<size_t> connections = 0;
+};
+
+class Connection;
+
+// One network thread and its connections. Only that thread touches them.
+class Loop {
+ public:
+  explicit Loop(Shared& server) : shared(server), thread_([this] { run(); }) {}
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() {
+    close();
+    thread_.join();
+  }
+
+  // These two are for other threads.
+  void adopt(Descriptor socket, bool from_loopback);
+  void close();
+
+  void add(Connection* connection);
+  void remove(Connection* connection);
+
+  Shared& shared;
   asio::io_context context{1};
-  Tcp::acceptor acceptor{context};
+  bool closing = false;
 
  private:
-  void accept();
-  void stop();
+  void run();
+  void sweep_later();
 
-  asio::signal_set signals_{context, SIGINT, SIGTERM};
-  asio::steady_timer pause_{context};
+  std::set<Connection*> connections_;
+  asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> timer_{context};
+  asio::executor_work_guard<Executor> open_{context.get_executor()};
+  std::thread thread_;
 };
 
 // One client's requests, in turn. Whatever operation is pending keeps it alive.
-class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
+class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Listener& listener, Tcp::socket socket)
-      : listener_(listener), socket_(std::move(socket)), timer_(listener.context) {
-    listener_.connections.insert(this);
-    error_code ignored;
-    socket_.set_option(Tcp::no_delay(true), ignored);
+  Connection(Loop& loop, Socket socket, bool from_loopback)
+      : loop_(loop),
+        options_(loop.shared.options),
+        socket_(std::move(socket)),
+        from_loopback_(from_loopback),
+        parser_(options_.max_body_bytes),
+        held_(loop.shared.budget) {
+    if (loop.shared.tls) tls_.emplace(socket_, *loop.shared.tls);
+    loop_.add(this);
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection() {
-    account_for_body(0);
-    listener_.connections.erase(this);
-  }
+  ~Connection() { loop_.remove(this); }
 
   void start() {
-    if (listener_.connections.size() > listener_.options.max_connections) {
-      refuse(503, "The server has too many connections. Try again shortly.");
-    } else {
-      read_header();
+    due_ = transfer_due(Clock::now(), options_.client_timeout, 0);
+    if (!tls_) return on_open({}, 0);
+    tls_->async_handshake(asio::ssl::stream_base::server, then(&Connection::on_open));
+  }
+
+  // Unlike closing the socket, cancelling spares a request that has just been read.
+  void close_if_idle() {
+    error_code ignored;
+    if (!answering_ && !parser_.has_begun() && socket_.available(ignored) == 0) socket_.cancel(ignored);
+  }
+
+  void check(Clock::time_point now) {
+    if (awaiting_) {
+      // A copy, since the answer may come at once and end this connection.
+      if (has_hung_up()) std::stop_source(cancel_).request_stop();
+    } else if (now >= due_) {
+      error_code ignored;
+      socket_.close(ignored);
+    } else if (loop_.closing) {
+      close_if_idle();
     }
   }
 
-  void close_if_idle() {
-    error_code ignored;
-    if (parser_ && !parser_->got_some() && socket_.available(ignored) == 0) close();
-  }
-
  private:
-  using Step = void (Connection::*)(error_code);
+  using Step = void (Connection::*)(error_code, size_t);
 
   // One handler type for every operation, so that each is compiled once.
   struct Continuation {
     std::shared_ptr<Connection> connection;
     Step step;
 
-    void operator()(error_code problem, size_t /*bytes*/) const { (*connection.*step)(problem); }
+    void operator()(error_code problem, size_t bytes = 0) const { (*connection.*step)(problem, bytes); }
   };
 
   Continuation then(Step step) { return {shared_from_this(), step}; }
 
-  void close() {
-    error_code ignored;
-    socket_.close(ignored);
+  // A client that has only finished sending looks like one that has gone, until something is sent to it. So it gets
+  // the first letter of its answer early, and a reset comes back if nobody is there.
+  bool has_hung_up() {
+    pollfd watched{socket_.native_handle(), POLLRDHUP};
+    if (poll(&watched, 1, 0) <= 0) return false;
+    if (tls_ || (watched.revents & (POLLHUP | POLLERR)) != 0) return true;
+    if (!sent_first_letter_) sent_first_letter_ = ::send(watched.fd, "H", 1, MSG_NOSIGNAL) == 1;
+    return false;
   }
 
-  void close_at(Clock::time_point deadline) {
-    timer_.expires_at(deadline);
-    timer_.async_wait([weak = weak_from_this()](error_code cancelled) {
-      const auto self = weak.lock();
-      if (!cancelled && self && self->timer_.expiry() <= Clock::now()) self->close();
-    });
-  }
-
-  // When a transfer of `bytes` that began at `start` is overdue.
-  Clock::time_point due(Clock::time_point start, size_t bytes) const {
-    const std::chrono::duration<double> transfer(static_cast<double>(bytes) / kSlowestRate);
-    return start + std::chrono::duration_cast<Clock::duration>(listener_.options.client_timeout + transfer);
-  }
-
-  void account_for_body(size_t bytes) { listener_.body_bytes += bytes - std::exchange(body_bytes_, bytes); }
-
-  void read_header() {
-    parser_.emplace();
-    parser_->header_limit(kMostHeaderBytes);
-    parser_->body_limit(listener_.options.max_body_bytes);
-    close_at(due(Clock::now(), 0));
-    // Unless the parser is eager, this stops after the header.
-    http::async_read_some(socket_, buffer_, *parser_, then(&Connection::on_header));
-  }
-
-  void on_header(error_code problem) {
-    if (problem) return refuse_unreadable(problem);
-    auto& message = parser_->get();
-    if (message.count(http::field::transfer_encoding) > 0 && !parser_->chunked()) {
-      return refuse(400, "The only transfer encoding that is supported is chunked.");
+  void on_open(error_code problem, size_t /*bytes*/) {
+    if (problem) return;
+    if (loop_.shared.connections > options_.max_connections) {
+      return refuse({503, "The server has too many connections. Try again shortly."});
     }
-    if (parser_->is_done()) return dispatch();
-    parser_->eager(true);
-    body_start_ = Clock::now();
-    buffer_.reserve(kReadBytes);
-    if (const auto length = parser_->content_length()) {
-      message.body().reserve(static_cast<size_t>(*length) + kSpareBodyBytes);
-    }
-    if (message.version() >= 11 && same_token(message[http::field::expect], "100-continue")) {
-      head_ = "HTTP/1.1 100 Continue\r\n\r\n";
-      return write(&Connection::read_body);
-    }
-    read_body({});
+    begin_request();
   }
 
-  void read_body(error_code problem) {
-    if (problem) return refuse_unreadable(problem);
-    account_for_body(parser_->get().body().size());
-    if (listener_.body_bytes > listener_.body_budget) {
-      return refuse(503, "The server is holding too many large requests. Try again shortly.");
+  void begin_request() {
+    answering_ = false;
+    body_start_.reset();
+    id_.clear();
+    due_ = transfer_due(Clock::now(), options_.client_timeout, 0);
+    if (input_.size() > 0) return parse();
+    read({}, 0);
+  }
+
+  void read(error_code problem, size_t /*bytes*/) {
+    if (problem) return;
+    const size_t wanted = body_start_ ? kMostUnparsedBytes : kFirstReadBytes;
+    const asio::mutable_buffer room = input_.prepare(std::min(wanted, kMostUnparsedBytes - input_.size()));
+    if (tls_) {
+      tls_->async_read_some(room, then(&Connection::on_read));
+    } else {
+      socket_.async_read_some(room, then(&Connection::on_read));
     }
-    if (parser_->is_done()) return dispatch();
-    close_at(std::min(due(Clock::now(), 0), due(body_start_, body_bytes_)));
-    http::async_read_some(socket_, buffer_, *parser_, then(&Connection::read_body));
+  }
+
+  void on_read(error_code problem, size_t bytes) {
+    input_.commit(bytes);
+    if (!problem) return parse();
+    if (parser_.has_begun() && socket_.is_open()) refuse({400, "The request ends early."});
+  }
+
+  void parse() {
+    try {
+      input_.consume(parser_.feed({static_cast<const char*>(input_.data().data()), input_.size()}));
+    } catch (const HttpRefusal& refusal) {
+      return refuse(refusal);
+    }
+    if (!parser_.has_header()) return read({}, 0);
+    if (!held_.resize(parser_.body_size())) return refuse({503, RequestBudget::kRefusal});
+    if (parser_.is_done()) return dispatch();
+
+    const Clock::time_point now = Clock::now();
+    const bool is_new = !body_start_;
+    if (is_new) body_start_ = now;
+    due_ = std::min(transfer_due(now, options_.client_timeout, 0),
+                    transfer_due(*body_start_, options_.client_timeout, parser_.body_size()));
+    if (!is_new || !parser_.expects_continue()) return read({}, 0);
+    head_ = "HTTP/1.1 100 Continue\r\n\r\n";
+    write(&Connection::read);
   }
 
   void dispatch() {
-    timer_.expires_at(Clock::time_point::max());
-    auto& message = parser_->get();
-    keep_alive_ = parser_->keep_alive();
-    wants_body_ = message.method() != http::verb::head;
-    HttpRequest request{
-        .method = message.method_string(), .target = message.target(), .body = std::move(message.body())};
-    for (const auto& field : message) request.headers.emplace_back(field.name_string(), field.value());
-    parser_.reset();
+    answering_ = true;
+    keep_alive_ = parser_.keeps_alive();
+    HttpRequest request = parser_.take();
+    wants_body_ = request.method != "HEAD";
+    request.id = id_ = request_id(request.header("X-Request-Id").value_or(""));
+    request.from_loopback = from_loopback_;
+    request.cancel = cancel_.get_token();
 
     // The connection holds itself meanwhile, so that no other thread can be the one to destroy it.
-    awaiting_.emplace(shared_from_this(), asio::make_work_guard(listener_.context));
-    listener_.handler(std::move(request), [this](HttpResponse response) {
-      asio::post(listener_.context, [this, response = std::move(response)]() mutable {
-        const auto self = std::move(awaiting_->first);
-        awaiting_.reset();
-        send(std::move(response));
+    awaiting_ = shared_from_this();
+    try {
+      loop_.shared.handler(std::move(request), [this](HttpResponse response) {
+        if (loop_.context.get_executor().running_in_this_thread()) return answer(std::move(response));
+        asio::post(loop_.context, [this, response = std::move(response)]() mutable { answer(std::move(response)); });
       });
-    });
-  }
-
-  void refuse_unreadable(error_code problem) {
-    if (problem == http::error::body_limit) {
-      refuse(413, fmt::format("The body is over the limit of {} bytes. Send less, or raise the server's limit.",
-                              listener_.options.max_body_bytes));
-    } else if (problem == http::error::header_limit || problem == http::error::buffer_overflow) {
-      refuse(431, fmt::format("The header is over the limit of {} bytes.", kMostHeaderBytes));
-    } else if (problem != http::error::end_of_stream && socket_.is_open()) {
-      refuse(400, fmt::format("This is not a whole HTTP/1.1 request ({}).", problem.message()));
+    } catch (const std::bad_alloc&) {
+      awaiting_.reset();
     }
   }
 
+  void answer(HttpResponse response) {
+    const std::shared_ptr<Connection> self = std::move(awaiting_);
+    if (!cancel_.stop_requested()) send(std::move(response));
+  }
+
   // The rest of the request stays unread, so the connection cannot be used again.
-  void refuse(int status, std::string_view message) {
-    parser_.reset();
+  void refuse(const HttpRefusal& refusal) {
+    parser_.take();
+    answering_ = true;
     keep_alive_ = false;
     wants_body_ = true;
-    send(error_response(status, message));
+    send(error_response(refusal.status, refusal.message));
   }
 
   void send(HttpResponse response) {
-    account_for_body(0);
-    keep_alive_ = keep_alive_ && !listener_.stopping;
-    head_ = format_head(response, keep_alive_);
+    held_.resize(0);
+    keep_alive_ = keep_alive_ && !loop_.closing;
+    format_head(head_, response, id_, keep_alive_);
+    if (std::exchange(sent_first_letter_, false)) head_.erase(0, 1);
     if (wants_body_) body_ = std::move(response.body);
+    due_ = transfer_due(Clock::now(), options_.client_timeout, body_.size());
     write(&Connection::on_sent);
   }
 
   void write(Step next) {
-    close_at(due(Clock::now(), body_.size()));
-    asio::async_write(socket_, std::array{asio::buffer(head_), asio::buffer(body_)}, then(next));
+    const std::array parts{asio::const_buffer(asio::buffer(head_)), asio::const_buffer(asio::buffer(body_))};
+    const auto without_pause = [](error_code problem, size_t /*sent*/) { return problem ? 0 : SIZE_MAX; };
+    if (tls_) {
+      asio::async_write(*tls_, parts, without_pause, then(next));
+    } else {
+      asio::async_write(socket_, parts, without_pause, then(next));
+    }
   }
 
-  void on_sent(error_code problem) {
+  void on_sent(error_code problem, size_t /*bytes*/) {
     std::string().swap(body_);
     if (problem) return;
-    if (keep_alive_ && !listener_.stopping) return read_header();
-    socket_.shutdown(Tcp::socket::shutdown_send, problem);
-    close_at(Clock::now() + kLingerTime);
-    discard_input(problem);
+    if (keep_alive_) return begin_request();
+    due_ = Clock::now() + kLingerTime;
+    if (!tls_) return linger({}, 0);
+    // Sends the closing alert without waiting for the client's.
+    SSL_set_shutdown(tls_->native_handle(), SSL_RECEIVED_SHUTDOWN);
+    tls_->async_shutdown(then(&Connection::linger));
   }
 
   // Closing with input unread would reset the connection, and could lose the reply.
-  void discard_input(error_code problem) {
-    if (problem) return;
-    buffer_.clear();
-    socket_.async_read_some(buffer_.prepare(kReadBytes), then(&Connection::discard_input));
+  void linger(error_code problem, size_t /*bytes*/) {
+    socket_.shutdown(Socket::shutdown_send, problem);
+    discard_input(problem, 0);
   }
 
-  using WorkGuard = asio::executor_work_guard<asio::io_context::executor_type>;
+  void discard_input(error_code problem, size_t /*bytes*/) {
+    if (problem) return;
+    input_.clear();
+    socket_.async_read_some(input_.prepare(kMostUnparsedBytes), then(&Connection::discard_input));
+  }
 
-  Listener& listener_;
-  Tcp::socket socket_;
-  asio::steady_timer timer_;
-  boost::beast::flat_buffer buffer_{kReadBytes};
-  std::optional<http::request_parser<http::string_body>> parser_;
-  std::optional<std::pair<std::shared_ptr<Connection>, WorkGuard>> awaiting_;
-  Clock::time_point body_start_;
-  size_t body_bytes_ = 0;
+  Loop& loop_;
+  const HttpOptions& options_;
+  Socket socket_;
+  std::optional<asio::ssl::stream<Socket&>> tls_;
+  const bool from_loopback_;
+  boost::beast::flat_buffer input_{kMostUnparsedBytes};
+  HttpParser parser_;
+  RequestBudget::Share held_;
+  std::stop_source cancel_;
+  std::shared_ptr<Connection> awaiting_;
+  Clock::time_point due_;
+  std::optional<Clock::time_point> body_start_;
+  bool answering_ = false;
   bool keep_alive_ = false;
   bool wants_body_ = true;
+  bool sent_first_letter_ = false;
+  std::string id_;
   std::string head_;
   std::string body_;
 };
 
-void HttpServer::Listener::accept() {
-  acceptor.async_accept([this](error_code problem, Tcp::socket socket) {
-    if (stopping) return;
-    if (problem) {
-      // Most likely the process is out of file descriptors until a connection ends.
-      pause_.expires_after(kAcceptPause);
-      pause_.async_wait([this](error_code) { accept(); });
-      return;
-    }
-    accept();
-    std::make_shared<Connection>(*this, std::move(socket))->start();
+void Loop::adopt(Descriptor socket, bool from_loopback) {
+  asio::post(context, [this, descriptor = std::move(socket), from_loopback]() mutable {
+    Socket client(context);
+    error_code problem;
+    client.assign({AF_UNSPEC, 0}, descriptor.get(), problem);
+    if (problem) return;
+    descriptor.release();
+    std::make_shared<Connection>(*this, std::move(client), from_loopback)->start();
   });
 }
 
-void HttpServer::Listener::stop() {
-  stopping = true;
-  signals_.clear();
-  acceptor.close();
-  for (Connection* connection : connections) connection->close_if_idle();
+void Loop::close() {
+  asio::post(context, [this] {
+    closing = true;
+    open_.reset();
+    for (Connection* connection : connections_) connection->close_if_idle();
+  });
 }
 
-HttpServer::HttpServer(const HttpOptions& options, HttpHandler handler)
-    : listener_(std::make_unique<Listener>(options, std::move(handler))) {}
-
-HttpServer::~HttpServer() = default;
-
-std::string HttpServer::url() const {
-  const Tcp::endpoint address = listener_->acceptor.local_endpoint();
-  const std::string host = address.address().to_string();
-  return fmt::format("http://{}:{}", address.address().is_v6() ? "[" + host + "]" : host, address.port());
+void Loop::add(Connection* connection) {
+  connections_.insert(connection);
+  ++shared.connections;
+  if (connections_.size() == 1) sweep_later();
 }
 
-void HttpServer::run() {
-  while (!listener_->context.stopped()) {
+void Loop::remove(Connection* connection) {
+  connections_.erase(connection);
+  --shared.connections;
+  if (connections_.empty()) timer_.cancel();
+}
+
+// One timer for all costs a request less than its own would. It also keeps the loop running while answers are awaited.
+void Loop::sweep_later() {
+  timer_.expires_after(kSweepPeriod);
+  timer_.async_wait([this](error_code cancelled) {
+    if (cancelled || connections_.empty()) return;
+    sweep_later();
+    const Clock::time_point now = Clock::now();
+    // Checking a connection may end it.
+    for (auto next = connections_.begin(); next != connections_.end();) (*next++)->check(now);
+  });
+}
+
+void Loop::run() {
+  while (!context.stopped()) {
     try {
-      listener_->context.run();
+      context.run();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): unwinding has closed the connection at fault.
     }
   }
+}
+
+}  // namespace
+
+class HttpServer::State {
+ public:
+  State(const HttpOptions& options, HttpHandler handler)
+      : shared(options, std::move(handler)),
+        acceptor(options.unix_socket.empty() ? Acceptor(options.host, options.port) : Acceptor(options.unix_socket)) {}
+
+  Shared shared;
+  std::list<Loop> loops;
+  Acceptor acceptor;
+};
+
+HttpServer::HttpServer(const HttpOptions& options, HttpHandler handler)
+    : state_(std::make_unique<State>(options, std::move(handler))) {
+  std::list<Loop>& loops = state_->loops;
+  for (int i = 0; i < network_threads(); ++i) loops.emplace_back(state_->shared);
+  state_->acceptor.start([&loops, next = loops.begin()](Descriptor socket, bool from_loopback) mutable {
+    next->adopt(std::move(socket), from_loopback);
+    if (++next == loops.end()) next = loops.begin();
+  });
+}
+
+HttpServer::~HttpServer() { stop(); }
+
+std::string HttpServer::url() const {
+  const HttpOptions& options = state_->shared.options;
+  if (!options.unix_socket.empty()) return state_->acceptor.address();
+  return (options.tls ? "https://" : "http://") + state_->acceptor.address();
+}
+
+void HttpServer::close() {
+  state_->acceptor.stop();
+  for (Loop& loop : state_->loops) loop.close();
+}
+
+void HttpServer::stop() {
+  close();
+  state_->loops.clear();
 }
 
 }  // namespace inferry::transport

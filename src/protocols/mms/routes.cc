@@ -5,7 +5,7 @@
 #include "base/errors.h"
 #include "base/json_writer.h"
 #include "protocols/protocol.h"
-#include "transport/multipart.h"
+#include "transport/form.h"
 
 namespace inferry::protocols {
 namespace {

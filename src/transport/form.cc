@@ -1,4 +1,4 @@
-#include "transport/multipart.h"
+#include "transport/form.h"
 
 #include <algorithm>
 
@@ -33,23 +33,28 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 // From a header's value such as `form-data; name="data"`.
-std::string_view parameter(std::string_view header, std::string_view name) {
+std::optional<std::string_view> parameter(std::string_view header, std::string_view name) {
   while (!header.empty()) {
     std::string_view pair = take_until(header, ';');
     if (same_token(take_until(pair, '='), name)) return trimmed(trimmed(pair), "\"");
   }
-  return {};
+  return std::nullopt;
 }
 
 // `part` starts with the rest of its boundary's line.
 FormField parse_part(std::string_view part) {
   const size_t blank_line = part.find("\r\n\r\n");
   if (blank_line == kNowhere) throw malformed("a part has no blank line after its headers");
-  FormField field{.content = part.substr(blank_line + 4)};
+  FormField field{.content = std::string(part.substr(blank_line + 4))};
   for (std::string_view headers = part.substr(0, blank_line + 2); !headers.empty();) {
     std::string_view line = headers.substr(0, headers.find("\r\n"));
     headers.remove_prefix(line.size() + 2);
-    if (same_token(take_until(line, ':'), "Content-Disposition")) field.name = parameter(line, "name");
+    const std::string_view name = take_until(line, ':');
+    if (same_token(name, "Content-Type")) field.content_type = trimmed(line);
+    if (same_token(name, "Content-Disposition")) {
+      field.name = parameter(line, "name").value_or("");
+      field.filename = parameter(line, "filename");
+    }
   }
   return field;
 }
@@ -59,7 +64,7 @@ FormField parse_part(std::string_view part) {
 std::optional<std::vector<FormField>> parse_multipart(const HttpRequest& request) {
   std::string_view type = request.header("Content-Type").value_or("");
   if (!same_token(take_until(type, ';'), "multipart/form-data")) return std::nullopt;
-  const std::string_view boundary = parameter(type, "boundary");
+  const std::string_view boundary = parameter(type, "boundary").value_or("");
   if (boundary.empty() || boundary.size() > kLongestBoundary) throw malformed("it has no usable boundary");
 
   const std::string delimiter = fmt::format("\r\n--{}", boundary);
@@ -77,6 +82,14 @@ std::optional<std::vector<FormField>> parse_multipart(const HttpRequest& request
     if (fields.size() == kMostFields) throw malformed(fmt::format("it has more than {} parts", kMostFields));
     fields.push_back(parse_part(take_part(delimiter)));
   }
+  return fields;
+}
+
+std::optional<std::vector<FormField>> parse_form(const HttpRequest& request) {
+  std::string_view type = request.header("Content-Type").value_or("");
+  if (!same_token(take_until(type, ';'), "application/x-www-form-urlencoded")) return parse_multipart(request);
+  std::vector<FormField> fields;
+  for (auto& [name, content] : parse_query(request.body)) fields.push_back({std::move(name), std::move(content)});
   return fields;
 }
 

@@ -9,6 +9,11 @@ namespace inferry {
 // The last line needs no end.
 std::vector<std::string_view> split_lines(std::string_view content);
 
+// The same, but throws at a line that is not UTF-8.
+std::vector<std::string_view> split_utf8_lines(std::string_view content);
+
+std::string_view without_byte_order_mark(std::string_view text);
+
 // Without the spaces and tabs at either end.
 std::string_view trimmed(std::string_view line);
 

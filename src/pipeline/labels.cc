@@ -4,26 +4,20 @@
 
 #include "base/errors.h"
 #include "base/files.h"
-#include "base/json_writer.h"
 #include "base/text_lines.h"
 
 namespace inferry::pipeline {
 namespace {
 
 // Without the blank lines at the end.
-std::vector<std::string> read_lines(const std::filesystem::path& file) {
+std::vector<std::string> read_lines(const std::filesystem::path& file) try {
   const std::string content = read_file(file);
   std::vector<std::string> lines;
-  for (const std::string_view line : split_lines(content)) {
-    if (!is_utf8(line) || line.find('\0') != std::string_view::npos) {
-      throw invalid("line {} is not UTF-8 text", lines.size() + 1)
-          .about(file.string())
-          .with_remedy("Save the file as UTF-8.");
-    }
-    lines.emplace_back(trimmed(line));
-  }
+  for (const std::string_view line : split_utf8_lines(content)) lines.emplace_back(trimmed(line));
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   return lines;
+} catch (const Error& error) {
+  throw error.about(file.string());
 }
 
 }  // namespace

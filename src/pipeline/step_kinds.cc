@@ -5,16 +5,20 @@
 #include "pipeline/classify.h"
 #include "pipeline/constant_input.h"
 #include "pipeline/image_input.h"
+#include "pipeline/text_input.h"
 
 namespace inferry::pipeline {
 namespace {
 
 constexpr auto kItemSteps = std::to_array<ItemStepKind>({
     {"image", ItemKind::picture, make_image_step},
+    {"text", ItemKind::text, make_text_step},
 });
 
 constexpr auto kDerivedSteps = std::to_array<DerivedStepKind>({
     {"constant", make_constant_step},
+    {"length", make_length_step},
+    {"mask", make_mask_step},
 });
 
 constexpr auto kOutputSteps = std::to_array<OutputStepKind>({

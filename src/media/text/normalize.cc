@@ -109,7 +109,7 @@ Text lowered(const Text& text, bool final_sigma) {
   Text out;
   for (uint32_t at = 0; at < text.size(); ++at) {
     const bool is_final = final_sigma && text[at] == U'Σ' && ends_a_word(text.characters(), at);
-    out.append(is_final ? U'ς' : utf8proc_tolower(static_cast<int32_t>(text[at])), text.origin(at));
+    out.append(is_final ? U'ς' : to_lower(text[at]), text.origin(at));
     if (text[at] == U'İ') out.append(U'\u0307', text.origin(at));
   }
   return out;

@@ -198,7 +198,7 @@ class Matcher {
     for (const char32_t expected : span->of(text_)) {
       --steps_left_;
       const char32_t found = text_[at++];
-      if (found != expected && (!ignore_case || fold_case(found) != fold_case(expected))) return false;
+      if (found != expected && (!ignore_case || to_lower(found) != to_lower(expected))) return false;
     }
     return true;
   }

@@ -53,9 +53,9 @@ bool is_word_character(char32_t character) {
   return kind == 'L' || kind == 'N' || character == '_';
 }
 
+char32_t to_lower(char32_t character) { return utf8proc_tolower(static_cast<int32_t>(character)); }
+
 // By way of the capital, which joins letters such as σ and ς.
-char32_t fold_case(char32_t character) {
-  return static_cast<char32_t>(utf8proc_tolower(utf8proc_toupper(static_cast<int32_t>(character))));
-}
+char32_t fold_case(char32_t character) { return to_lower(utf8proc_toupper(static_cast<int32_t>(character))); }
 
 }  // namespace inferry::media

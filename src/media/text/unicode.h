@@ -32,6 +32,7 @@ bool is_space(char32_t character);
 bool is_digit(char32_t character);
 bool is_word_character(char32_t character);
 
+char32_t to_lower(char32_t character);
 // One character that stands for all the cases of a letter.
 char32_t fold_case(char32_t character);
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/memory.h"
+#include "base/resident_memory.h"
 
 namespace inferry {
 
@@ -22,7 +23,9 @@ uint64_t size_of_file(const fs::path& path) {
 }
 
 std::string read_file(const fs::path& path) {
-  std::string content(checked_bytes(static_cast<int64_t>(size_of_file(path)), 1), '\0');
+  const size_t size = checked_bytes(static_cast<int64_t>(size_of_file(path)), 1);
+  require_room(size);
+  std::string content(size, '\0');
   read_file_range(path, 0, std::as_writable_bytes(std::span(content)));
   return content;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -57,7 +58,9 @@ size_t count_memory() {
   for (const fs::path& folder : cgroup_folders()) {
     bytes = std::min({bytes, read_limit(folder / "memory.max"), read_limit(folder / "memory.limit_in_bytes")});
   }
-  return static_cast<size_t>(bytes);
+  const char* const chosen = std::getenv("INFERRY_MEMORY_LIMIT_MB");
+  const double megabytes = chosen != nullptr ? std::strtod(chosen, nullptr) : 0;
+  return static_cast<size_t>(megabytes > 0 ? std::min(bytes, megabytes * (1 << 20)) : bytes);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "base/machine.h"
+#include "base/resident_memory.h"
 
 namespace inferry {
 namespace {
@@ -29,13 +30,16 @@ size_t checked_bytes(int64_t count, size_t element_size) {
 }
 
 std::shared_ptr<void> allocate(size_t bytes) {
-  void* block = bytes <= memory_limit() ? std::aligned_alloc(kAlignment, round_up(bytes + 1, kAlignment)) : nullptr;
+  if (bytes > memory_limit()) throw out_of_memory(static_cast<double>(bytes));
+  require_room(bytes);
+  void* block = std::aligned_alloc(kAlignment, round_up(bytes + 1, kAlignment));
   if (block == nullptr) throw out_of_memory(static_cast<double>(bytes));
   return {block, std::free};
 }
 
 std::shared_ptr<void> allocate_pages(size_t bytes) {
   if (bytes < kHugePage || bytes > memory_limit()) return allocate(bytes);
+  require_room(bytes);
   size_t room = bytes + kHugePage;
   void* const mapping = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw out_of_memory(static_cast<double>(bytes));

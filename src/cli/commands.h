@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "inferry/options.h"
-#include "serving/scheduler.h"
+#include "serving/log.h"
+#include "serving/server.h"
 #include "transport/http_server.h"
 
 namespace inferry::cli {
@@ -32,9 +33,8 @@ struct BenchArguments {
 
 struct ServeArguments {
   std::vector<std::string> models;  // Each is [NAME=]PATH.
-  ReadOptions read;
-  CompileOptions compile;
-  serving::SchedulerOptions scheduler;
+  serving::ServerOptions server;
+  serving::LogOptions log;
   transport::HttpOptions http;
   std::optional<uint16_t> grpc_port;
 };

@@ -66,21 +66,24 @@ void add_call_options(CLI::App& command, CallArguments& call) {
   add_compile_options(command, call.compile);
 }
 
-void add_seconds_option(CLI::App& command, const char* name, std::chrono::duration<double>& time, const char* meaning) {
+void add_seconds_option(CLI::App& command, const char* name, std::chrono::duration<double>& time, const char* meaning,
+                        double least = 0.001) {
   command
       .add_option_function<double>(
           name, [&time](double seconds) { time = std::chrono::duration<double>(seconds); }, meaning)
       ->type_name("SECONDS")
       ->default_str(fmt::format("{}", time.count()))
-      ->check(within(0.001, kMostSeconds));
+      ->check(within(least, kMostSeconds));
 }
 
 void add_serve_options(CLI::App& command, ServeArguments& server) {
-  command.add_option("MODEL", server.models, "A model, or a folder of numbered versions")
-      ->required()
-      ->type_name("[NAME=]PATH");
-  add_read_options(command, server.read);
-  add_compile_options(command, server.compile);
+  serving::RepositoryOptions& repository = server.server.repository;
+  command.add_option("MODEL", server.models, "A model, or a folder of numbered versions")->type_name("[NAME=]PATH");
+  command.add_option("--repository", repository.tree, "Also serve each folder in this one, and those that appear")
+      ->type_name("FOLDER");
+  add_seconds_option(command, "--poll-interval", repository.poll, "How often to look at the files; 0 is never", 0);
+  add_read_options(command, repository.read);
+  add_compile_options(command, repository.compile);
   command.add_option("--host", server.http.host, "The address to listen on")->capture_default_str();
   command.add_option("--http-port", server.http.port, "0 picks a free port")
       ->capture_default_str()
@@ -95,10 +98,19 @@ void add_serve_options(CLI::App& command, ServeArguments& server) {
   command.add_option("--max-connections", server.http.max_connections, "More clients than this get status 503")
       ->capture_default_str()
       ->check(within(1, INT32_MAX));
-  command.add_option("--max-queue", server.scheduler.queue_length, "More waiting requests than this get status 503")
-      ->capture_default_str()
+  command.add_option("--max-queue", repository.settings.length, "More requests waiting for a model get status 503")
+      ->default_str(std::to_string(serving::kDefaultQueueLength))
       ->check(within(1, INT32_MAX));
-  add_seconds_option(command, "--run-timeout", server.scheduler.timeout, "How long a request may wait and run");
+  command.add_option("--max-batch", repository.settings.max_batch, "The most rows in a merged run; 1 never merges")
+      ->check(within(1, INT32_MAX));
+  add_seconds_option(command, "--run-timeout", server.server.timeout, "How long a request may wait and run");
+  add_seconds_option(command, "--drain-delay", server.server.drain_delay, "How long to go on serving after a signal",
+                     0);
+  command
+      .add_option_function<std::string>(
+          "--log-format", [&server](const std::string& name) { server.log.json = name == "json"; }, "text by default")
+      ->check(CLI::IsMember({"text", "json"}));
+  command.add_flag("--log-requests", repository.log_requests, "Log a line for every request");
   add_seconds_option(command, "--client-timeout", server.http.client_timeout, "How long a client may stay silent");
 }
 

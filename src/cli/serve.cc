@@ -1,26 +1,16 @@
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
-
-#include <csignal>
 #include <filesystem>
 
 #include "base/errors.h"
 #include "cli/commands.h"
 #include "protocols/router.h"
-#include "serving/repository.h"
 
 namespace inferry::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct NamedPath {
-  std::string name;
-  fs::path path;
-};
-
 // Without NAME=, a folder lends its name, and a file its name less the extension.
-NamedPath parse_model_argument(const std::string& argument) {
+serving::ModelConfig parse_model_argument(const std::string& argument) {
   std::error_code ignored;
   const size_t separator = argument.find('=');
   if (separator != std::string::npos && !fs::exists(argument, ignored)) {
@@ -34,37 +24,28 @@ NamedPath parse_model_argument(const std::string& argument) {
 }  // namespace
 
 void serve(const ServeArguments& arguments) {
-  if (!arguments.read.weights.empty() && arguments.models.size() > 1) {
-    throw invalid("--weights cannot apply to {} models", arguments.models.size()).with_remedy("Serve one model.");
+  serving::ServerOptions options = arguments.server;
+  const fs::path& tree = options.repository.tree;
+  if (arguments.models.empty() && tree.empty()) {
+    throw invalid("no model was given").with_remedy("Give a MODEL, or --repository FOLDER.");
   }
-  // Serving goes on if the reader of the log goes away.
-  std::signal(SIGPIPE, SIG_IGN);
-  // Threads inherit the mask, so the signals wait for this one.
-  sigset_t endings;
-  sigemptyset(&endings);
-  sigaddset(&endings, SIGINT);
-  sigaddset(&endings, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("inferry"));
-  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
-
-  serving::Repository models;
+  if (!options.repository.read.weights.empty() && (arguments.models.size() > 1 || !tree.empty())) {
+    throw invalid("--weights cannot apply to several models").with_remedy("Serve one model.");
+  }
+  if (!tree.empty()) options.access.model_roots.push_back(tree);
   for (const std::string& argument : arguments.models) {
-    const auto [name, path] = parse_model_argument(argument);
-    const serving::ModelHandle model = models.load(name, path, arguments.read, arguments.compile);
-    spdlog::info("Loaded '{}', version {} ({}{})", name, model->version, model->format,
-                 model->pipeline ? ", with a pipeline" : "");
+    options.access.model_roots.push_back(options.models.emplace_back(parse_model_argument(argument)).path);
   }
-  if (arguments.grpc_port) spdlog::warn("gRPC is not served in this release: port {} stays shut", *arguments.grpc_port);
-
-  serving::Scheduler scheduler(arguments.scheduler);
-  transport::HttpServer server(arguments.http, protocols::make_router(models, scheduler));
-  spdlog::info("Listening on {}", server.url());
-  int received = 0;
-  sigwait(&endings, &received);
-  pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);
-  server.stop();
-  spdlog::info("Stopped");
+  serving::configure_log(arguments.log);
+  if (arguments.grpc_port) {
+    log(serving::LogLevel::warning,
+        fmt::format("gRPC is not served in this release: port {} stays shut", *arguments.grpc_port));
+  }
+  serving::run_server(options, [&](serving::Server& server) {
+    const auto http = std::make_shared<transport::HttpServer>(arguments.http, protocols::make_router(server));
+    log(serving::LogLevel::info, "Listening on " + http->url());
+    return [http] { http->stop(); };
+  });
 }
 
 }  // namespace inferry::cli

@@ -14,7 +14,10 @@ using transport::HttpRequest;
 using transport::HttpResponse;
 
 // Work that is too long for the network thread.
-using Job = std::function<HttpResponse(HttpRequest&, const RunOptions&)>;
+struct Job {
+  serving::ModelHandle model;
+  std::function<HttpResponse(HttpRequest&, const RunOptions&)> work;
+};
 
 // A reply that is ready, or the job that will make it.
 using Action = std::variant<HttpResponse, Job>;

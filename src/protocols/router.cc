@@ -1,9 +1,6 @@
 #include "protocols/router.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/errors.h"
-#include "base/json_writer.h"
 #include "protocols/protocol.h"
 
 namespace inferry::protocols {
@@ -17,43 +14,36 @@ const Protocol* protocol_for(Path path) {
   return nullptr;
 }
 
-// The reply to the exception that is being handled.
-HttpResponse refuse_current(const Protocol& protocol) {
-  const Error error = []() -> Error {
-    try {
-      throw;
-    } catch (const Error& known) {
-      return known;
-    } catch (const std::bad_alloc&) {
-      return over_limit("the server is out of memory").with_remedy("Send a smaller request, or try again shortly.");
-    } catch (const std::exception& other) {
-      return internal_error("{}", other.what());
-    }
-  }();
-  // Quoted, since a message may hold a client's text.
-  if (error.status() == Status::internal)
-    spdlog::error("A request failed: {}", JsonWriter().value(error.what()).take());
-  return protocol.refuse(error);
-}
+class Call final : public serving::Request {
+ public:
+  Call(const Protocol& protocol, Job job, HttpRequest request, transport::Respond respond)
+      : protocol_(protocol), job_(std::move(job)), request_(std::move(request)), respond_(std::move(respond)) {}
 
-HttpResponse perform(const Protocol& protocol, const Job& job, HttpRequest request, const RunOptions& options) {
-  try {
-    if (options.deadline && *options.deadline < std::chrono::steady_clock::now()) {
-      throw Error(Status::deadline_exceeded, "the request timed out in the queue").with_remedy("Try again shortly.");
-    }
-    if (const auto coding = request.header("Content-Encoding"); coding && !transport::same_token(*coding, "identity")) {
+  serving::Inference parse(const serving::ServedModel& /*model*/) override { return {}; }
+  void encode(const serving::ServedModel& /*model*/, const TensorMap& /*outputs*/) override {}
+  void run(const serving::ServedModel& /*model*/, const RunOptions& options) override {
+    if (const auto coding = request_.header("Content-Encoding");
+        coding && !transport::same_token(*coding, "identity")) {
       throw unsupported("the content encoding '{}' is not supported", *coding)
           .with_remedy("Send the body uncompressed.");
     }
-    return job(request, options);
-  } catch (const std::exception&) {
-    return refuse_current(protocol);
+    response_ = job_.work(request_, options);
   }
-}
+  void finish(const Error* failure) override {
+    respond_(failure != nullptr ? protocol_.refuse(*failure) : std::move(response_));
+  }
+
+ private:
+  const Protocol& protocol_;
+  Job job_;
+  HttpRequest request_;
+  transport::Respond respond_;
+  HttpResponse response_;
+};
 
 }  // namespace
 
-transport::HttpHandler make_router(const serving::Repository& models, serving::Scheduler& scheduler) {
+transport::HttpHandler make_router(serving::Server& server) {
   return [&](HttpRequest request, const transport::Respond& respond) {
     const std::vector<std::string> path = request.path();
     const Protocol* const protocol = protocol_for(path);
@@ -63,17 +53,15 @@ transport::HttpHandler make_router(const serving::Repository& models, serving::S
       return;
     }
     try {
-      Action action = protocol->route(models, request, path);
+      Action action = protocol->route(server.models(), request, path);
       if (auto* ready = std::get_if<HttpResponse>(&action)) {
         respond(std::move(*ready));
         return;
       }
-      scheduler.submit([protocol, job = std::get<Job>(std::move(action)), request = std::move(request),
-                        respond](const RunOptions& options) mutable {
-        respond(perform(*protocol, job, std::move(request), options));
-      });
+      const Job& job = std::get<Job>(action);
+      server.submit(job.model, std::make_unique<Call>(*protocol, job, std::move(request), respond));
     } catch (const std::exception&) {
-      respond(refuse_current(*protocol));
+      respond(protocol->refuse(serving::current_error()));
     }
   };
 }

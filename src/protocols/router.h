@@ -1,12 +1,11 @@
 #pragma once
 
-#include "serving/repository.h"
-#include "serving/scheduler.h"
+#include "serving/server.h"
 #include "transport/http.h"
 
 namespace inferry::protocols {
 
-// Answers every protocol on one port, told apart by the start of the path. Both arguments must outlive the handler.
-transport::HttpHandler make_router(const serving::Repository& models, serving::Scheduler& scheduler);
+// Answers every protocol on one port, told apart by the start of the path. The server must outlive the handler.
+transport::HttpHandler make_router(serving::Server& server);
 
 }  // namespace inferry::protocols

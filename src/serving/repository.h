@@ -1,51 +1,82 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
-#include "inferry/core.h"
-#include "inferry/pipeline.h"
+#include "serving/config.h"
 
 namespace inferry::serving {
 
-// One loaded version of a model.
-struct ServedModel {
-  std::string name;
-  int64_t version = 1;
-  std::string format;
-  CompiledModel compiled;
-  std::optional<Pipeline> pipeline;
+class Metrics;
+class Scheduler;
+class WatchedModel;
+struct LoadContext;
+enum class Urgency;
 
-  // Without `outputs`, computes all of the signature's.
-  TensorMap infer(const Signature& signature, const TensorMap& inputs, const std::vector<std::string>& outputs,
-                  const RunOptions& options) const;
-};
-
-// Keeps its version alive.
-using ModelHandle = std::shared_ptr<const ServedModel>;
-
-// Unlike a local caller, a client may name only a signature's own ports. `role` is "input" or "output".
-void require_port(const std::vector<Port>& ports, std::string_view role, std::string_view name);
-
-// The number that the whole of `text` spells, as in a version's folder or a request.
-std::optional<int64_t> parse_version(std::string_view text);
-
-// The models that a server offers, by name. Once loading is over, any number of threads may look them up.
+// The models that a server offers, kept in step with their files. Any thread may call it.
 class Repository {
  public:
-  // `path` is a model, which becomes version 1, or a folder of numbered versions, of which the highest is loaded.
-  ModelHandle load(const std::string& name, const std::filesystem::path& path, const ReadOptions& read,
-                   CompileOptions compile);
+  Repository(RepositoryOptions options, Scheduler& scheduler, Metrics& metrics);
+  ~Repository();
 
-  // Null if it is not loaded. Without a version, the highest.
+  // These are quick.
+
+  // Null if it is not being served. Without a version, the highest.
   ModelHandle find(std::string_view name, std::optional<int64_t> version = std::nullopt) const;
+  // Empty if the model has no such label.
+  std::optional<int64_t> labelled_version(std::string_view name, std::string_view label) const;
+  // Empty if the model is unknown. One that has been unloaded is still known for a while, with its versions at `end`.
+  std::optional<ModelStatus> status(std::string_view name) const;
+  // Every model that is known, by name.
+  std::vector<ModelStatus> list() const;
+
+  // These block until the change is made, so a request calls them through Server::manage. They throw the load's own
+  // error if a new model has no version that can be served.
+
+  // Loads the first models, and the tree. Unlike the calls below, it waits for versions that are yet to come. A model
+  // of the tree that fails is only logged.
+  void start(const std::vector<ModelConfig>& configs);
+  // Adds a model. Throws already_exists if the name is taken. After a failure the name is free again.
+  ModelHandle load(const ModelConfig& config);
+  // Loads a model of the tree, or one that has been unloaded. If it is loaded, this takes up changes to its files now.
+  void load(std::string_view name);
+  // Requests in flight finish. A model of the tree stays unloaded until it is asked for. Throws not_found.
+  void unload(std::string_view name);
+  // Makes these the models, besides those of the tree: new ones load and the rest unload. A list that is wrong in
+  // itself changes nothing (invalid_argument), and nor does a label on an unavailable version (failed_precondition).
+  void replace(std::vector<ModelConfig> configs);
+
+  // Loads nothing more, and ends the calls that wait for a load. What is being served stays.
+  void halt();
 
  private:
-  std::map<std::string, ModelHandle, std::less<>> models_;
+  struct Entry {
+    std::shared_ptr<WatchedModel> model;
+    ModelConfig config;
+    bool in_tree = false;
+    bool wanted = false;
+
+    void drop();
+  };
+
+  std::shared_ptr<WatchedModel> watched(std::string_view name) const;
+  void check_labels(const ModelConfig& config) const;
+  // These two need the lock.
+  Entry& known(std::string_view name);
+  Entry& want(ModelConfig config, Urgency urgency, bool in_tree = false);
+  std::vector<std::shared_ptr<WatchedModel>> scan_tree(Urgency urgency);
+  void forget_unloaded();
+
+  const std::unique_ptr<LoadContext> context_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry, std::less<>> entries_;
+  bool halted_ = false;
+  std::jthread tree_watcher_;
 };
 
 }  // namespace inferry::serving

@@ -186,7 +186,7 @@ HttpResponse infer(const serving::ServedModel& model, HttpRequest& request, cons
   if (names.empty()) {
     for (const Port& port : signature.outputs) call.outputs.push_back({port.name});
   }
-  return write_reply(model, call, model.infer(signature, call.inputs, names, options));
+  return write_reply(model, call, model.infer({&signature, call.inputs, names}, options));
 }
 
 }  // namespace inferry::protocols::kserve

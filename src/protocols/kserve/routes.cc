@@ -65,7 +65,9 @@ Action route(const serving::Repository& models, const HttpRequest& request, Path
           .body = JsonWriter().begin_object().field("name", model->name).field("ready", true).end_object().take()};
     }
     if (request.method == "POST" && path.size() == 1 && path[0] == "infer") {
-      return [model](HttpRequest& call, const RunOptions& options) { return kserve::infer(*model, call, options); };
+      return Job{model, [model](HttpRequest& call, const RunOptions& options) {
+                   return kserve::infer(*model, call, options);
+                 }};
     }
   }
   throw not_found("there is no route {} {}", request.method, request.target)

@@ -33,11 +33,7 @@ Items items_from_form(const std::vector<FormField>& fields, const std::vector<st
 }
 
 HttpResponse predict(const serving::ServedModel& model, const HttpRequest& request, const RunOptions& options) {
-  if (!model.pipeline) {
-    throw invalid("model '{}' has no pipeline", model.name)
-        .with_remedy("Put an inferry.yaml beside the model, or send tensors to the /v1 or /v2 routes.");
-  }
-  const Pipeline& pipeline = *model.pipeline;
+  const Pipeline& pipeline = model.required_pipeline();
   const auto fields = transport::parse_multipart(request);
   return {.body = to_json(fields ? pipeline.run(items_from_form(*fields, pipeline.input_names()), options)
                                  : pipeline(request.body, options))};
@@ -61,7 +57,8 @@ Action route(const serving::Repository& models, const HttpRequest& request, Path
     response.headers.emplace_back("Allow", "POST, PUT");
     return response;
   }
-  return [model](const HttpRequest& call, const RunOptions& options) { return predict(*model, call, options); };
+  return Job{model,
+             [model](const HttpRequest& call, const RunOptions& options) { return predict(*model, call, options); }};
 }
 
 HttpResponse refuse(const Error& error) {

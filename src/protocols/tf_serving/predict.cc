@@ -160,7 +160,7 @@ int64_t count_rows(const TensorMap& outputs) {
 HttpResponse predict(const serving::ServedModel& model, HttpRequest& request, const RunOptions& options) {
   Call call;
   read_json(request.body, [&](JsonObject body) { call = read_call(model.compiled, body); });
-  const TensorMap outputs = model.infer(*call.signature, call.inputs, {}, options);
+  const TensorMap outputs = model.infer({call.signature, call.inputs}, options);
 
   JsonWriter json(JsonWriter::Floats::six_digits_or_all);
   json.begin_object();

@@ -93,9 +93,10 @@ Action route(const serving::Repository& models, const HttpRequest& request, Path
     if (target->operation == "/metadata") return metadata(*find_servable(models, *target));
   } else if (target && request.method == "POST") {
     if (target->operation == ":predict") {
-      return [model = find_servable(models, *target)](HttpRequest& call, const RunOptions& options) {
-        return tf_serving::predict(*model, call, options);
-      };
+      const serving::ModelHandle model = find_servable(models, *target);
+      return Job{model, [model](HttpRequest& call, const RunOptions& options) {
+                   return tf_serving::predict(*model, call, options);
+                 }};
     }
     if (target->operation == ":classify" || target->operation == ":regress") {
       throw unsupported("{} is not supported", target->operation).with_remedy("Use :predict.");

@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "formats/keras/keras.h"
+#include "formats/mxnet/mxnet.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/tensorflow.h"
 
@@ -50,7 +51,10 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 // Why a file that starts with `head` cannot be a model that inferry reads, if it cannot.
 std::optional<Error> refusal(std::string_view head) {
   if (head.empty()) return invalid("the file is empty").with_remedy("Copy or export the model again.");
-  if (keras::starts_like_model(head)) return std::nullopt;
+  if (keras::starts_like_model(head) || mxnet::starts_like_model(head)) return std::nullopt;
+  if (mxnet::starts_like_weights(head)) {
+    return invalid("these are MXNet weights, which have no graph").with_remedy("Give the symbol file as the model.");
+  }
   if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
   for (const Lookalike& kind : kLookalikes) {
     if (!head.starts_with(kind.start)) continue;
@@ -107,10 +111,11 @@ fs::path model_in(const fs::path& folder) {
       .with_remedy("Give the path of one of them.");
 }
 
-// A TensorFlow checkpoint goes by the start that its files' names share.
+// A TensorFlow or MXNet checkpoint goes by the start that its files' names share.
 fs::path model_file_at(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return model_in(path);
+  if (const auto symbol = mxnet::symbol_of_prefix(path); symbol && !fs::exists(path, ignored)) return *symbol;
   const bool is_index = path.extension() == ".index";
   fs::path meta = (is_index ? fs::path(path).replace_extension() : path).string() + ".meta";
   if ((is_index || !fs::exists(path, ignored)) && fs::exists(meta, ignored)) return meta;
@@ -120,7 +125,9 @@ fs::path model_file_at(const fs::path& path) {
 }
 
 std::shared_ptr<const Source> read_model_file(const fs::path& file, const ReadOptions& options) try {
+  if (options.weights.empty() && mxnet::starts_like_weights(head_of(file))) return mxnet::read_epoch(file);
   if (const std::optional<Error> error = refusal_of_file(file)) throw Error(*error);
+  if (mxnet::starts_like_model(head_of(file))) return mxnet::read(file, options.weights);
   if (keras::starts_like_model(head_of(file))) return keras::read(read_file(file), file, options.weights);
   if (tensorflow::starts_like_model(head_of(file))) return tensorflow::read(read_file(file), file, options);
   if (!options.weights.empty()) {
@@ -142,6 +149,7 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const ReadOption
 std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes) {
   const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (const std::optional<Error> error = refusal(content)) throw Error(*error);
+  if (mxnet::starts_like_model(content)) return mxnet::read_from_memory(content, {});
   if (keras::starts_like_model(content)) return keras::read(content, {}, {});
   return tensorflow::starts_like_model(content) ? tensorflow::read(content, {}, {}) : onnx::read(content, {});
 }

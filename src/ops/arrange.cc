@@ -119,19 +119,29 @@ Value pad(Builder& b, Value x, int axis, Value before, Value after, Value fill) 
 }
 
 Value depth_to_space(Builder& b, Value x, int64_t block, BlockOrder order) {
-  const Value side = integer(b, block);
-  const Value channels = div(b, size_of(b, x, 1), mul(b, side, side));
-  const Value cells = order == BlockOrder::blocks_first
-                          ? transpose(b, split_axis(b, x, 1, {side, side, channels}), {0, 3, 4, 1, 5, 2})
-                          : transpose(b, split_axis(b, x, 1, {channels, side, side}), {0, 1, 4, 2, 5, 3});
-  return merge_axes(b, merge_axes(b, cells, 4, 6), 2, 4);
+  const int spatial = x.rank() - 2;
+  const bool blocks_first = order == BlockOrder::blocks_first;
+  Values depth(spatial, integer(b, block));
+  Value channels = size_of(b, x, 1);
+  for (const Value side : depth) channels = div(b, channels, side);
+  depth.insert(blocks_first ? depth.end() : depth.begin(), channels);
+  std::vector<int> axes{0, blocks_first ? spatial + 1 : 1};
+  for (int axis = 0; axis < spatial; ++axis)
+    axes.insert(axes.end(), {spatial + 2 + axis, axis + (blocks_first ? 1 : 2)});
+  x = transpose(b, split_axis(b, x, 1, depth), axes);
+  for (int axis = 2 * spatial; axis >= 2; axis -= 2) x = merge_axes(b, x, axis, axis + 2);
+  return x;
 }
 
 Value space_to_depth(Builder& b, Value x, int64_t block, BlockOrder order) {
+  const int spatial = x.rank() - 2;
   const Value side = integer(b, block);
-  for (const int axis : {3, 2}) x = split_axis(b, x, axis, {div(b, size_of(b, x, axis), side), side});
-  x = order == BlockOrder::blocks_first ? transpose(b, x, {0, 3, 5, 1, 2, 4}) : transpose(b, x, {0, 1, 3, 5, 2, 4});
-  return merge_axes(b, x, 1, 4);
+  for (int axis = spatial + 1; axis >= 2; --axis) x = split_axis(b, x, axis, {div(b, size_of(b, x, axis), side), side});
+  std::vector<int> axes{0};
+  for (int axis = 3; axis < x.rank(); axis += 2) axes.push_back(axis);
+  axes.insert(order == BlockOrder::blocks_first ? axes.end() : axes.begin() + 1, 1);
+  for (int axis = 2; axis < x.rank(); axis += 2) axes.push_back(axis);
+  return merge_axes(b, transpose(b, x, axes), 1, spatial + 2);
 }
 
 Value one_hot(Builder& b, Value indices, Value depth, int axis) {

@@ -43,7 +43,7 @@ Value pad(Builder& b, Value x, int axis, Value before, Value after, Value fill);
 
 // Which changes faster along the channels: the position in a block, or the channel.
 enum class BlockOrder : uint8_t { blocks_first, channels_first };
-// These take [batch, channels, height, width].
+// These take [batch, channels, spatial...].
 Value depth_to_space(Builder& b, Value x, int64_t block, BlockOrder order);
 Value space_to_depth(Builder& b, Value x, int64_t block, BlockOrder order);
 

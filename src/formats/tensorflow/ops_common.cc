@@ -1,32 +1,8 @@
 #include "formats/tensorflow/ops_common.h"
 
 #include "ops/cumulate.h"
-#include "ops/movement.h"
-#include "ops/rules.h"
 
 namespace inferry::tensorflow {
-namespace {
-
-// The operand of x that holds element `position`, which becomes its position there. Empty if there is none.
-Value holder_of(Value x, int64_t& position) {
-  const bool same_elements =
-      x.node->op.traits().is_view || (x.made_by<Cast>() != nullptr && x.element() == ElementType::i64);
-  if (same_elements) return is_index(x.operand(0).element()) ? x.operand(0) : Value{};
-  if (const auto* joined = x.made_by<Concat>(); joined == nullptr || joined->axis != 0) return {};
-  int64_t rest = position;
-  for (const Value part : x.node->inputs) {
-    const std::optional<int64_t> count = product(part.dims()).fixed();
-    if (!count) break;
-    if (rest < *count) {
-      position = rest;
-      return part;
-    }
-    rest -= *count;
-  }
-  return {};
-}
-
-}  // namespace
 
 std::string text_input(Builder& b, TfNode& n, int index, std::string_view what) {
   return *b.require_constant(n.scalar_input(index), what).data<std::string>();
@@ -43,20 +19,6 @@ int64_t output_count_attribute(TfNode& n, std::string_view name) {
   const int64_t count = count_attribute(n, name, 0);
   if (count > kMostOutputs) throw over_limit("it has {} outputs, and the limit is {}", count, kMostOutputs);
   return count;
-}
-
-Value element_at(Builder& b, Value x, int64_t position) {
-  while (x.constant() == nullptr && !x.type().symbols) {
-    const Value holder = holder_of(x, position);
-    if (!holder) break;
-    x = holder;
-  }
-  return as_int64(b, x.rank() == 0 && position == 0 ? x : pick(b, flattened(b, x), 0, position));
-}
-
-std::optional<int64_t> known(Value x) {
-  const std::optional<Dims> values = x.type().integers();
-  return values && values->size() == 1 ? values->front().fixed() : std::nullopt;
 }
 
 Value stack(Builder& b, const Values& parts, int64_t axis) {

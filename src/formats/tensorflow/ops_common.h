@@ -6,6 +6,7 @@
 #include "ops/arrange.h"
 #include "ops/check.h"
 #include "ops/formulas.h"
+#include "ops/subscript.h"
 
 // What the tables of ordinary ops share.
 namespace inferry::tensorflow {
@@ -24,12 +25,6 @@ std::string text_input(Builder& b, TfNode& n, int index, std::string_view what);
 int64_t count_attribute(TfNode& n, std::string_view name, int64_t least, std::optional<int64_t> fallback = {});
 // An attribute that gives the number of outputs.
 int64_t output_count_attribute(TfNode& n, std::string_view name);
-
-// Element `position` of an integer tensor in row-major order, as an int64 scalar. Where the tensor was stacked from
-// parts it comes from its own part, so that what is known of it is not lost beside an element that is unknown.
-Value element_at(Builder& b, Value x, int64_t position);
-// The number in an integer of one element, if it is known.
-std::optional<int64_t> known(Value x);
 
 Value stack(Builder& b, const Values& parts, int64_t axis);
 // Drops the axes if `keep_dims` is not set.

@@ -16,12 +16,7 @@ Value gather_slices(Builder& b, TfNode& n) {
   const int shared = normalize_axis(given < 0 ? given - 1 : given, indices.rank() + 1);
   const int axis = n.input_count() > 2 ? axis_input(n, 2, x.rank()) : shared;
   if (shared == 0) return b.emit(Gather{.axis = axis, .negative_from_end = false}, {x, indices});
-  if (axis < shared) throw invalid("axis {} is among the {} batch axes", axis, shared);
-
-  Value y = b.emit(GatherND{shared}, {move_axis(b, x, axis, shared), unsqueeze(b, non_negative(b, indices), {-1})});
-  for (int skipped = 0; skipped < axis - shared; ++skipped)
-    y = move_axis(b, y, indices.rank() + skipped, shared + skipped);
-  return y;
+  return gather_batches(b, x, non_negative(b, indices), axis, shared);
 }
 
 // Rows of indices. A vector holds indices on the first axis if `may_be_flat`.

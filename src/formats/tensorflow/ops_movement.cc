@@ -1,4 +1,5 @@
 #include "formats/tensorflow/ops_common.h"
+#include "ops/blocks.h"
 #include "ops/conv.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
@@ -60,20 +61,10 @@ Value reverse_sequence(Builder& b, TfNode& n) {
 Value roll(Builder& b, TfNode& n) {
   Value x = n.input(0);
   for (int64_t index = 0; const int64_t given : n.constant_integers(2, "the axes")) {
-    const int axis = normalize_axis(given, x.rank());
-    const Value size = size_of(b, x, axis);
-    const Value shifted = sub(b, positions(b, size), element_at(b, n.input(1), index++));
-    x = gather(b, x, binary(b, BinaryKind::mod, shifted, maximum(b, size, 1)), axis);
+    x = rolled(b, x, normalize_axis(given, x.rank()), element_at(b, n.input(1), index++));
   }
   return x;
 }
-
-// How much is added before and after some axes.
-struct Margins {
-  std::vector<int> axes;
-  Values before;
-  Values after;
-};
 
 // Reads a [count, 2] input for the axes from `first` on.
 Margins margins_input(Builder& b, TfNode& n, int index, int first, int count) {
@@ -91,19 +82,6 @@ Margins margins_input(Builder& b, TfNode& n, int index, int first, int count) {
     margins.after.push_back(margin(2 * row + 1));
   }
   return margins;
-}
-
-Value padded(Builder& b, Value x, const Margins& margins, Value fill = {}, PadMode mode = PadMode::constant) {
-  Margins used;
-  for (size_t i = 0; i < margins.axes.size(); ++i) {
-    if (known(margins.before[i]) == 0 && known(margins.after[i]) == 0) continue;
-    used.axes.push_back(margins.axes[i]);
-    used.before.push_back(margins.before[i]);
-    used.after.push_back(margins.after[i]);
-  }
-  if (used.axes.empty()) return x;
-  return b.emit(Pad{used.axes, mode},
-                {x, join_sizes(b, used.before), join_sizes(b, used.after), fill ? fill : zero(b, x.element())});
 }
 
 Value pad_constant(Builder& b, TfNode& n) {
@@ -137,41 +115,6 @@ Integers block_of(TfNode& n) {
   }
   n.input_of_rank(0, static_cast<int>(block.size()) + 1);
   return block;
-}
-
-Value blocks_to_batch(Builder& b, Value x, const Integers& block) {
-  const int count = static_cast<int>(block.size());
-  const Value rest = sizes_of(b, x, count + 1, x.rank());
-  Values apart{size_of(b, x, 0)};
-  Values together = apart;
-  std::vector<int> order;
-  for (int axis = 0; axis < count; ++axis) {
-    const Value side = integer(b, block[axis]);
-    together.push_back(div(b, size_of(b, x, axis + 1), side));
-    apart.insert(apart.end(), {together.back(), side});
-    together[0] = mul(b, together[0], side);
-    order.push_back(2 * axis + 2);
-  }
-  order.push_back(0);
-  for (int axis = 0; axis < count; ++axis) order.push_back(2 * axis + 1);
-  for (int axis = count + 1; axis < x.rank(); ++axis) order.push_back(axis + count);
-  x = transpose(b, reshape(b, x, join_sizes(b, {join_sizes(b, apart), rest})), order);
-  return reshape(b, x, join_sizes(b, {join_sizes(b, together), rest}));
-}
-
-Value batch_to_blocks(Builder& b, Value x, const Integers& block) {
-  const int count = static_cast<int>(block.size());
-  Values together{size_of(b, x, 0)};
-  std::vector<int> order{count};
-  for (int axis = 0; axis < count; ++axis) {
-    together[0] = div(b, together[0], integer(b, block[axis]));
-    together.push_back(mul(b, size_of(b, x, axis + 1), integer(b, block[axis])));
-    order.insert(order.end(), {count + 1 + axis, axis});
-  }
-  together.push_back(sizes_of(b, x, count + 1, x.rank()));
-  for (int axis = count + 1; axis < x.rank(); ++axis) order.push_back(axis + count);
-  return reshape(b, transpose(b, split_axis(b, x, 0, {integers(b, block), together[0]}), order),
-                 join_sizes(b, together));
 }
 
 Value space_to_batch(Builder& b, TfNode& n) {

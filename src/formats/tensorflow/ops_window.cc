@@ -1,4 +1,5 @@
 #include "formats/tensorflow/ops_common.h"
+#include "ops/blocks.h"
 #include "ops/conv.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
@@ -169,26 +170,6 @@ Values max_pool_with_indices(Builder& b, TfNode& n) {
   }
   return {b.emit(Pool{PoolKind::max, window}, {x}),
           cast(b, add(b, mul(b, cells, channels), positions(b, channels)), n.type("Targmax", ElementType::i64))};
-}
-
-// [batch, cells..., taps, channels]: what each window sees, with `fill` for the padding.
-Value patches(Builder& b, Value x, const Window& window, Value fill) {
-  const int rank = window.rank();
-  for (int axis = rank; axis > 0; --axis) {
-    const WindowAxis& along = window.axes[axis - 1];
-    const Value size = size_of(b, x, axis);
-    const Value stride = integer(b, along.stride);
-    const bool same = window.padding != Padding::given;
-    const Value count = div(b, add(b, size, integer(b, along.stride - (same ? 1 : along.extent()))), stride);
-    if (same) {
-      const Value total =
-          maximum(b, sub(b, add(b, mul(b, sub(b, count, 1), stride), integer(b, along.extent())), size), 0);
-      x = pad(b, x, axis, div(b, total, 2), sub(b, total, div(b, total, 2)), fill);
-    }
-    const Value taps = mul(b, positions(b, integer(b, along.size)), integer(b, along.dilation));
-    x = move_axis(b, gather(b, x, add(b, mul(b, positions(b, count, 0, 2), stride), taps), axis), axis + 1, rank + 1);
-  }
-  return merge_axes(b, x, rank + 1, 2 * rank + 1);
 }
 
 Value extract_patches(Builder& b, TfNode& n) {

@@ -1,6 +1,6 @@
-#include "ops/resize.h"
 #include "formats/onnx/rules.h"
 #include "ops/arrange.h"
+#include "ops/resizing.h"
 
 namespace inferry::onnx {
 namespace {
@@ -13,40 +13,16 @@ Interpolation read_mode(OnnxNode& n) {
                                  {{"nearest", nearest}, {"linear", linear}, {"bilinear", linear}, {"cubic", cubic}});
 }
 
-// Kernels are fast on the spatial axes alone, so those that are known to stay as they are get left out.
-Value resize_changed_axes(Builder& b, Resize op, Value x, Value target) {
-  if (target.rank() != 1 || differs(target.dim(0), std::ssize(op.axes))) {
-    throw invalid("it needs {} scales or sizes, but has shape {}", op.axes.size(), to_string(target.dims()));
-  }
-  target = require_size(b, target, 0, integer(b, std::ssize(op.axes)));
-  if (op.coordinates == Coordinates::crop || op.aspect != ResizeAspect::stretch) return b.emit(op, {x, target});
-  const std::optional<Dims> sizes = target.type().integers();
-  const Tensor* scales = target.element() == ElementType::f32 ? target.constant() : nullptr;
-  std::vector<int> axes;
-  Integers kept;
-  for (int at = 0; at < std::ssize(op.axes); ++at) {
-    if ((sizes && (*sizes)[at] == x.dim(op.axes[at])) || (scales != nullptr && scales->data<float>()[at] == 1))
-      continue;
-    axes.push_back(op.axes[at]);
-    kept.push_back(at);
-  }
-  op.axes = axes;
-  return axes.empty() ? x : b.emit(op, {x, gather(b, target, integers(b, kept), 0)});
-}
-
 // Upsample, and Resize in opset 10. ONNX Runtime's nearest cell is the one below when growing, and above when
 // shrinking.
 Value upsample(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   const Value scales = n.has("scales") ? b.constant(Tensor::vector(n.reals("scales"))) : n.input(1);
-  Resize op{.axes = normalize_axes(axes_from(0, x.rank()), x.rank()),
-            .interpolation = read_mode(n),
-            .coordinates = Coordinates::asymmetric,
-            .rounding = NearestRounding::down};
+  const Resize op{.axes = normalize_axes(axes_from(0, x.rank()), x.rank()),
+                  .interpolation = read_mode(n),
+                  .coordinates = Coordinates::asymmetric};
   if (op.interpolation != Interpolation::nearest) return resize_changed_axes(b, op, x, scales);
-  const Value grown = resize_changed_axes(b, op, x, binary(b, BinaryKind::max, scales, 1));
-  op.rounding = NearestRounding::up;
-  return resize_changed_axes(b, op, grown, binary(b, BinaryKind::min, scales, 1));
+  return resize_by_direction(b, op, x, scales);
 }
 
 Resize read_resize(OnnxNode& n, int rank) {

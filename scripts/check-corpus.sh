@@ -11,5 +11,5 @@ if [[ ! -d $shared/corpus ]]; then
 fi
 
 # The cases in the formats that inferry reads.
-cases=("$shared"/corpus/{onnx,tf-savedmodel,tf-graphdef,keras,seeds})
+cases=("$shared"/corpus/{onnx,tf-savedmodel,tf-graphdef,keras,openvino,seeds})
 exec build/venv/bin/python "$shared/tools/check_corpus.py" --flags="$*" "${cases[@]}"

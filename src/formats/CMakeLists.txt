@@ -14,3 +14,6 @@ target_link_libraries(inferry_formats PRIVATE simdjson::simdjson PkgConfig::zip 
 set_source_files_properties(keras/hdf5_module/reader.cc PROPERTIES HEADER_FILE_ONLY ON)
 add_subdirectory(keras/hdf5_module)
 add_dependencies(inferry_formats inferry_hdf5)
+
+find_package(pugixml REQUIRED)
+target_link_libraries(inferry_formats PRIVATE pugixml::pugixml)

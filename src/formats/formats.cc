@@ -10,6 +10,7 @@
 #include "formats/keras/keras.h"
 #include "formats/mxnet/mxnet.h"
 #include "formats/onnx/onnx.h"
+#include "formats/openvino/openvino.h"
 #include "formats/tensorflow/tensorflow.h"
 
 namespace inferry {
@@ -65,13 +66,15 @@ std::optional<Error> refusal(std::string_view head) {
   return invalid("this is not a model that inferry reads").with_remedy(kExportRemedy);
 }
 
-std::string head_of(const fs::path& path) {
-  std::string head(std::min<uint64_t>(size_of_file(path), kHeadBytes), '\0');
+std::string head_of(const fs::path& path, size_t bytes = kHeadBytes) {
+  std::string head(std::min<uint64_t>(size_of_file(path), bytes), '\0');
   read_file_range(path, 0, std::as_writable_bytes(std::span(head)));
   return head;
 }
 
 std::optional<Error> refusal_of_file(const fs::path& path) { return refusal(head_of(path)); }
+
+bool is_ir(const fs::path& path) { return openvino::starts_like_model(head_of(path, openvino::kHeadBytes)); }
 
 bool has_model_extension(const fs::path& path) {
   std::string extension = path.extension().string();
@@ -98,7 +101,13 @@ fs::path model_in(const fs::path& folder) {
   if (std::ranges::any_of(files, has_model_extension)) {
     std::erase_if(files, std::not_fn(has_model_extension));
   } else {
-    std::erase_if(files, [](const fs::path& file) { return refusal_of_file(file).has_value(); });
+    std::vector<fs::path> irs;
+    std::ranges::copy_if(files, std::back_inserter(irs), is_ir);
+    std::erase_if(files, [&](const fs::path& file) {
+      return refusal_of_file(file).has_value() || (!irs.empty() && file.extension() == ".bin");
+    });
+    // An IR beside another model was made from that.
+    if (files.empty()) files = irs;
     // Beside a Keras architecture lie its weights.
     const auto is_json = [](const fs::path& file) { return file.extension() == ".json"; };
     if (std::ranges::any_of(files, is_json)) std::erase_if(files, std::not_fn(is_json));
@@ -111,11 +120,14 @@ fs::path model_in(const fs::path& folder) {
       .with_remedy("Give the path of one of them.");
 }
 
-// A TensorFlow or MXNet checkpoint goes by the start that its files' names share.
+// A TensorFlow or MXNet checkpoint goes by the start that its files' names share, and an IR by either file.
 fs::path model_file_at(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return model_in(path);
   if (const auto symbol = mxnet::symbol_of_prefix(path); symbol && !fs::exists(path, ignored)) return *symbol;
+  if (fs::path xml = fs::path(path).replace_extension(".xml"); path.extension() == ".bin" && fs::exists(xml, ignored)) {
+    return xml;
+  }
   const bool is_index = path.extension() == ".index";
   fs::path meta = (is_index ? fs::path(path).replace_extension() : path).string() + ".meta";
   if ((is_index || !fs::exists(path, ignored)) && fs::exists(meta, ignored)) return meta;
@@ -125,6 +137,7 @@ fs::path model_file_at(const fs::path& path) {
 }
 
 std::shared_ptr<const Source> read_model_file(const fs::path& file, const ReadOptions& options) try {
+  if (is_ir(file)) return openvino::read(read_file(file), file, options.weights);
   if (options.weights.empty() && mxnet::starts_like_weights(head_of(file))) return mxnet::read_epoch(file);
   if (const std::optional<Error> error = refusal_of_file(file)) throw Error(*error);
   if (mxnet::starts_like_model(head_of(file))) return mxnet::read(file, options.weights);
@@ -148,6 +161,7 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const ReadOption
 
 std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes) {
   const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (openvino::starts_like_model(content)) return openvino::read(content, {});
   if (const std::optional<Error> error = refusal(content)) throw Error(*error);
   if (mxnet::starts_like_model(content)) return mxnet::read_from_memory(content, {});
   if (keras::starts_like_model(content)) return keras::read(content, {}, {});

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "inferry/element_type.h"
+
+namespace inferry::openvino {
+
+// IR spells a type one way in a layer's attributes ("f32"), and another on its ports ("FP32"). These throw for a list.
+std::string_view name_of(ElementType type);
+std::string_view precision_of(ElementType type);
+
+// The type that either spelling stands for, in any letter case.
+std::optional<ElementType> type_named(std::string_view name);
+
+}  // namespace inferry::openvino

@@ -105,12 +105,9 @@ Value reverse_sequences(Builder& b, Value x, Value lengths, int row_axis, int st
   const Value source = select(b, binary(b, BinaryKind::less, step, lengths), sub(b, sub(b, lengths, 1), step), step);
   if (row_axis + step_axis != 1) return b.emit(GatherElements{step_axis}, {x, expand(b, source, shape_of(b, x))});
 
-  // In the usual layouts whole steps move at once. The first Gather refuses a length beyond the row.
-  const Value checked =
-      gather(b, positions(b, size_of(b, x, step_axis)), squeeze(b, source, axes_from(2, x.rank())), 0);
-  const Value row = positions(b, size_of(b, x, row_axis), row_axis, 2);
-  const Value place = add(b, mul(b, row_axis == 0 ? row : checked, size_of(b, x, 1)), row_axis == 0 ? checked : row);
-  return gather(b, merge_axes(b, x, 0, 2), place, 0);
+  // In the usual layouts whole steps move at once.
+  const Value places = move_axis(b, squeeze(b, source, axes_from(2, x.rank())), row_axis, 0);
+  return move_axis(b, b.emit(GatherND{1}, {move_axis(b, x, row_axis, 0), unsqueeze(b, places, {2})}), 0, row_axis);
 }
 
 Value pad(Builder& b, Value x, int axis, Value before, Value after, Value fill) {

@@ -44,7 +44,12 @@ class LongestRow {
     const bool holds = (is_made_by(value, BinaryKind::less) && number(x) && a.least < b.least) ||
                        (is_made_by(value, BinaryKind::bit_and) && is_flag(value) && a.least == 1 && b.least == 1);
     if (holds) return {1, 1};
-    return is_made_by(value, BinaryKind::mul) && is_flag(value.operand(1)) && b.least == 1 ? a : Floor{};
+    if (!is_made_by(value, BinaryKind::mul)) return {};
+    const auto is_one = [this](Value factor, const Floor& floor) {
+      return floor.least == 1 && (is_flag(factor) || number(factor));
+    };
+    if (is_one(x, a)) return b;
+    return is_one(value.operand(1), b) ? a : Floor{};
   }
 
   // Whether `mask` is lengths <= turn, laid out as [turns, rows, 1].

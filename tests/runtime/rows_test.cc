@@ -2,6 +2,7 @@
 
 #include "ops/arrange.h"
 #include "ops/check.h"
+#include "ops/control_flow.h"
 #include "ops/cumulate.h"
 #include "ops/indexing.h"
 #include "ops/matmul.h"
@@ -52,6 +53,31 @@ TEST(Rows, AreMixedByWhatLooksAcrossThemOrCountsThem) {
   EXPECT_FALSE(is_proved([](Builder& b, Value x) {
     return unless(b, x, reduce(b, ReduceKind::min, binary(b, BinaryKind::less, x, 0), {0, 1, 2}), "all negative");
   }));
+}
+
+// TensorFlow's dynamic_rnn, of h = tanh(x + h): it stops after the longest row, and may hold those that end sooner.
+bool is_proved_with_lengths(bool holds_state) {
+  const auto recipe = [=](Builder& b, const NamedValues& feeds) {
+    const Value x = move_axis(b, require_size(b, feeds.at("x"), 2, integer(b, 4)), 1, 0);
+    const Value lengths = feeds.at("lengths");
+    const Value longest = squeeze(b, reduce(b, ReduceKind::max, lengths, {0}), {0});
+    const Value turns = binary(b, BinaryKind::min, longest, size_of(b, x, 0));
+    const Value first = filled(b, x.element(), 0, sizes_of(b, x, 1, 3));
+    return build_loop(
+        b, turns, scalar(b, ElementType::boolean, 1), {first}, [&](Builder& in, Value turn, const Values& h) {
+          const Value next = unary(in, UnaryKind::tanh, add(in, gather(in, x, turn, 0), h[0]));
+          const Value ended = unsqueeze(in, binary(in, BinaryKind::less_equal, lengths, turn), {1});
+          return Values{scalar(in, ElementType::boolean, 1), select(in, ended, holds_state ? h[0] : first, next)};
+        });
+  };
+  Session session(std::make_shared<HandBuilt>(recipe), {});
+  return session.keeps_rows_apart({{"x", filled_tensor({1, 5, 4}, 1)}, {"lengths", Tensor::vector<int64_t>({2})}},
+                                  {"y"});
+}
+
+TEST(Rows, StayApartInALoopToTheLongestOnlyIfEndedRowsIdle) {
+  EXPECT_TRUE(is_proved_with_lengths(true));
+  EXPECT_FALSE(is_proved_with_lengths(false));
 }
 
 // One random op on values made so far. Most of them pay no heed to where the rows are.

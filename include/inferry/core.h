@@ -95,10 +95,13 @@ class INFERRY_API InferRequest {
 class INFERRY_API Core {
  public:
   std::vector<Device> devices() const;
+  // The name may be in any letter case, or "auto" for the best device. Throws not_found, listing those that exist.
+  Device device(std::string_view name) const;
 
   // `path` is a model's file or a folder that holds one model. The content decides the format.
   Model read_model(const std::filesystem::path& path, const ReadOptions& options = {}) const;
-  Model read_model(std::span<const std::byte> bytes) const;
+  // `weights` is the .bin file of an IR model or the .params file of an MXNet one.
+  Model read_model(std::span<const std::byte> bytes, std::span<const std::byte> weights = {}) const;
 
   CompiledModel compile_model(const Model& model, const CompileOptions& options = {}) const;
 };

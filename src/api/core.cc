@@ -84,13 +84,17 @@ const Tensor& InferRequest::output(std::string_view name) const {
 
 std::vector<Device> Core::devices() const { return list_devices(); }
 
+Device Core::device(std::string_view name) const { return find_device(name); }
+
 Model Core::read_model(const std::filesystem::path& path, const ReadOptions& options) const {
   const Model model(read_source(path, options));
   const std::optional<std::filesystem::path> settings = Pipeline::find_file(path);
   return settings ? model.with_signatures_from(*settings) : model;
 }
 
-Model Core::read_model(std::span<const std::byte> bytes) const { return Model(read_source(bytes)); }
+Model Core::read_model(std::span<const std::byte> bytes, std::span<const std::byte> weights) const {
+  return Model(read_source(bytes, weights));
+}
 
 CompiledModel Core::compile_model(const Model& model, const CompileOptions& options) const {
   return CompiledModel(std::make_shared<Session>(model.source_, options));

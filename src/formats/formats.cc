@@ -159,11 +159,17 @@ std::shared_ptr<const Source> read_source(const fs::path& path, const ReadOption
   throw error.about(path.string());
 }
 
-std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes) {
-  const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (openvino::starts_like_model(content)) return openvino::read(content, {});
+std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes, std::span<const std::byte> weights) {
+  const auto text_of = [](auto file) {
+    return std::string_view(reinterpret_cast<const char*>(file.data()), file.size());
+  };
+  const std::string_view content = text_of(bytes);
+  if (openvino::starts_like_model(content)) return openvino::read(content, weights);
   if (const std::optional<Error> error = refusal(content)) throw Error(*error);
-  if (mxnet::starts_like_model(content)) return mxnet::read_from_memory(content, {});
+  if (mxnet::starts_like_model(content)) return mxnet::read_from_memory(content, text_of(weights));
+  if (!weights.empty()) {
+    throw invalid("only IR and MXNet models take their weights as bytes").with_remedy("Load this one from its files.");
+  }
   if (keras::starts_like_model(content)) return keras::read(content, {}, {});
   return tensorflow::starts_like_model(content) ? tensorflow::read(content, {}, {}) : onnx::read(content, {});
 }

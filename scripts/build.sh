@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
-# Builds a preset, by default `release`, with its tests. Further arguments name the targets, by default all.
+# Builds a preset, by default `release`, with its tests and bindings.
+# Further arguments name the targets, by default all.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 preset=${1:-release}
 targets=("${@:2}")
-cmake --preset "$preset" -DINFERRY_TESTS=ON
+options=(-DINFERRY_TESTS=ON)
+# An interpreter cannot load a library that was built with sanitizers.
+if [[ $preset == release ]]; then
+  options+=(-DINFERRY_JAVA=ON)
+fi
+cmake --preset "$preset" "${options[@]}"
 cmake --build --preset "$preset" --parallel "$(nproc)" --target "${targets[@]:-all}"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12. Each level includes those before it.
 #   build  the compiler and the libraries
-#   test   GoogleTest, and a Python environment in build/venv
+#   test   GoogleTest, a JDK with Maven, and a Python environment in build/venv
 #   lint   the formatters, linters and type checker
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -25,7 +25,7 @@ packages=(
 )
 requirements=()
 if [[ $level != build ]]; then
-  packages+=(libgtest-dev libgmock-dev python3-venv)
+  packages+=(libgtest-dev libgmock-dev python3-venv python3-dev default-jdk-headless maven patchelf)
   requirements+=(scripts/requirements-test.txt)
 fi
 if [[ $level == lint ]]; then

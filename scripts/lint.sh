@@ -20,10 +20,10 @@ files() {
 # Runs a command on the files that come in, if there are any.
 on_each() { xargs --no-run-if-empty --delimiter='\n' "$@"; }
 
-check_clang_format() { files '\.(h|cc)$' | on_each clang-format-19 --dry-run --Werror; }
+check_clang_format() { files '\.(h|c|cc|java)$' | on_each clang-format-19 --dry-run --Werror; }
 check_shellcheck() { files '\.sh$|^\.ci/run$' | on_each shellcheck --external-sources; }
-check_ruff_format() { files '\.py$' | on_each ruff format --quiet --diff; }
-check_ruff() { files '\.py$' | on_each ruff check --quiet; }
+check_ruff_format() { files '\.pyi?$' | on_each ruff format --quiet --diff; }
+check_ruff() { files '\.pyi?$' | on_each ruff check --quiet; }
 check_layers() { python scripts/check_layers.py; }
 
 # Scripts import their neighbours, and two folders may each have a module of one name, so each is checked alone.
@@ -34,7 +34,7 @@ check_mypy() {
 # Headers are checked through the sources that include them. The largest go first, so that the cores finish together.
 # Warnings are the compiler's job, and one of Highway's targets shows as much as all of them.
 check_clang_tidy() {
-  [[ -f build/release/compile_commands.json ]] || cmake --preset release >/dev/null || return
+  [[ -f build/release/compile_commands.json ]] || scripts/build.sh >/dev/null || return
   cmake --build build/release --target inferry_message_sources >/dev/null || return
   files '\.cc$' | on_each ls -S | on_each --max-args=1 --max-procs="$(nproc)" \
     clang-tidy-19 -p build/release --quiet --extra-arg=-w --extra-arg=-DHWY_COMPILE_ONLY_STATIC 2>&1 |

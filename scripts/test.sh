@@ -7,3 +7,4 @@ scripts/install-deps.sh test
 scripts/build.sh
 ctest --preset release --parallel "$(nproc)"
 build/venv/bin/python -m pytest tests "$@"
+scripts/jar.sh test

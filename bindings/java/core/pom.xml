@@ -1,0 +1,35 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>org.inferry</groupId>
+    <artifactId>inferry-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>inferry</artifactId>
+
+  <properties>
+    <!-- scripts/jar.sh fills these. -->
+    <inferry.build>${project.basedir}/../../../build/java</inferry.build>
+  </properties>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>${inferry.build}/natives</directory>
+        <targetPath>org/inferry/natives</targetPath>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <argLine>-Xms128m -Xmx128m -XX:+AlwaysPreTouch -Xcheck:jni</argLine>
+          <systemPropertyVariables>
+            <inferry.fixtures>${inferry.build}/fixtures</inferry.fixtures>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>

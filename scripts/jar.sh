@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Builds bindings/java/core/target/inferry-VERSION.jar, with the native libraries inside.
+#   jar.sh          builds it
+#   jar.sh test     also runs its tests
+#   jar.sh install  also puts it in the local Maven repository
+# Further arguments go to Maven.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+case ${1:-package} in
+  package) goals=(package -DskipTests) ;;
+  test) goals=(package) ;;
+  install) goals=(install -DskipTests) ;;
+  *)
+    echo "usage: $0 [package|test|install] [MAVEN ARGUMENT]..." >&2
+    exit 1
+    ;;
+esac
+
+scripts/install-deps.sh test
+scripts/build.sh release inferry_jni
+
+architecture=$(uname -m)
+natives=build/java/natives/linux-${architecture/x86_64/amd64}
+rm -rf build/java bindings/java/core/target/classes/org/inferry/natives
+scripts/bundle_libraries.py "$natives" build/release/lib/libinferry_{jni,hdf5}.so
+cmake --install build/release --component dictionary --prefix "$natives" >/dev/null
+index=$(find "$natives" -mindepth 1 -type d -printf '%P/\n' -o -printf '%P\n')
+echo "$index" >"$natives/index"
+
+PYTHONPATH=tests/command build/venv/bin/python tests/java/fixtures.py build/java/fixtures
+mvn --batch-mode --quiet --file bindings/java/pom.xml "${goals[@]}" "${@:2}"

@@ -37,6 +37,8 @@ struct VersionPolicy {
   Kind kind = Kind::latest;
   size_t count = 1;               // For `latest`.
   std::vector<int64_t> versions;  // For `specific`.
+
+  bool operator==(const VersionPolicy&) const = default;
 };
 
 struct ModelConfig {

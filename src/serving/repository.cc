@@ -104,6 +104,11 @@ std::vector<ModelStatus> Repository::list() const {
   return statuses;
 }
 
+bool Repository::has_path(const fs::path& path) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(entries_, [&](const auto& entry) { return entry.second.config.path == path; });
+}
+
 void Repository::start(const std::vector<ModelConfig>& configs) {
   check_configs(configs);
   const RepositoryOptions& options = context_->options;
@@ -168,7 +173,14 @@ void Repository::replace(std::vector<ModelConfig> configs) {
     for (auto& [name, entry] : entries_) {
       if (!entry.in_tree && std::ranges::find(configs, name, &ModelConfig::name) == configs.end()) entry.drop();
     }
-    for (ModelConfig& config : configs) models.push_back(want(std::move(config), Urgency::call).model);
+    for (ModelConfig& config : configs) {
+      // A model that is served already is not the caller's concern, whatever has become of its files.
+      const auto before = entries_.find(config.name);
+      const bool same = before != entries_.end() && before->second.config.path == config.path &&
+                        before->second.config.policy == config.policy && before->second.model->find(std::nullopt);
+      const Entry& entry = want(std::move(config), same ? Urgency::routine : Urgency::call);
+      if (!same) models.push_back(entry.model);
+    }
   }
   const std::vector<Error> errors = wait_for(models);
   if (errors.empty()) return;

@@ -34,6 +34,8 @@ class Repository {
   std::optional<ModelStatus> status(std::string_view name) const;
   // Every model that is known, by name.
   std::vector<ModelStatus> list() const;
+  // Whether a model that is known comes from there.
+  bool has_path(const std::filesystem::path& path) const;
 
   // These block until the change is made, so a request calls them through Server::manage. They throw the load's own
   // error if a new model has no version that can be served.

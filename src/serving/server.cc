@@ -74,7 +74,7 @@ void Server::authorize_path(const fs::path& path) const {
     const fs::path root = resolved(folder);
     return !root.empty() && std::ranges::mismatch(root, target).in1 == root.end();
   };
-  if (std::ranges::any_of(options_.access.model_roots, holds_target)) return;
+  if (std::ranges::any_of(options_.access.model_roots, holds_target) || models_.has_path(path)) return;
   throw Error(Status::permission_denied, fmt::format("{} is outside the server's model roots", path.string()))
       .with_remedy(fmt::format("To allow it, start the server with {}=FOLDER.", options_.access.model_root_flag));
 }

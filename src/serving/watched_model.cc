@@ -100,7 +100,7 @@ void WatchedModel::configure(ModelConfig config, Urgency urgency) {
   ++generation_;
   // Whoever asks may have mended the cause of a failure.
   for (auto& [number, entry] : versions_) {
-    if (entry.error) entry.tried.reset();
+    if (entry.error && urgency != Urgency::routine) entry.tried.reset();
   }
   changed_.notify_all();
 }

@@ -22,9 +22,9 @@ def convolve(x, name, filters, size=3, **settings):
     return S.Convolution(x, kernel=(size, size), num_filter=filters, name=name, **settings)
 
 
-def feature_maps(thinning):
+def feature_maps():
     def layer(x, name, filters, size=3, **settings):
-        x = convolve(x, name, filters // thinning, size, **settings)
+        x = convolve(x, name, filters, size, **settings)
         return S.Activation(x, act_type="relu", name=name.replace("conv", "relu").replace("fc", "relu"))
 
     x = S.var("data")
@@ -33,7 +33,7 @@ def feature_maps(thinning):
         for position in range(1, depth + 1):
             x = layer(x, f"conv{group}_{position}", filters)
         if group == 4:
-            scale = S.var("relu4_3_scale", shape=(1, filters // thinning, 1, 1))
+            scale = S.var("relu4_3_scale", shape=(1, filters, 1, 1))
             maps.append(S.broadcast_mul(scale, S.L2Normalization(x, mode="channel", name="relu4_3_norm")))
         window = {"kernel": (3, 3), "pad": (1, 1)} if group == 5 else {"kernel": (2, 2), "stride": (2, 2)}
         convention = "full" if group == 3 else "valid"
@@ -45,10 +45,9 @@ def feature_maps(thinning):
     return maps
 
 
-def symbol(thinning=1):
-    """`thinning` divides the number of channels."""
+def symbol():
     moves, scores, anchors = [], [], []
-    for level, (x, sizes, ratios) in enumerate(zip(feature_maps(thinning), SIZES, RATIOS, strict=True)):
+    for level, (x, sizes, ratios) in enumerate(zip(feature_maps(), SIZES, RATIOS, strict=True)):
         count = len(sizes) + len(ratios) - 1
         for kind, each, parts in (("loc", 4, moves), ("cls", CLASSES, scores)):
             parts.append(S.Flatten(S.transpose(convolve(x, f"level{level}_{kind}_pred", count * each), (0, 2, 3, 1))))

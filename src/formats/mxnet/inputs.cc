@@ -15,12 +15,18 @@ bool is_among(std::string_view name, Names names) { return std::ranges::find(nam
 
 bool has_weights(std::string_view op) {
   return is_among(op, {"BatchNorm", "Convolution", "Deconvolution", "Embedding", "FullyConnected", "GroupNorm",
-                       "InstanceNorm", "LayerNorm", "LeakyReLU", "RNN", "UpSampling"});
+                       "InstanceNorm", "LayerNorm", "LeakyReLU", "RNN", "UpSampling", "_contrib_DeformableConvolution",
+                       "_contrib_ModulatedDeformableConvolution"});
 }
 
 bool is_named_as_weight(std::string_view name) {
   const Names endings{"weight", "bias", "gamma", "beta", "_mean", "_var", "parameters"};
   return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+}
+
+bool is_gluon_parameter(const SymbolNode& variable) {
+  return std::ranges::all_of(Names{"__lr_mult__", "__wd_mult__", "__shape__"},
+                             [&](std::string_view mark) { return variable.attributes.contains(mark); });
 }
 
 // Whether the op's output has the shape and the type of its first input.
@@ -112,10 +118,8 @@ std::vector<std::string> absent_weights(const Symbol& symbol, const TensorMap& s
     for (size_t position = 0; position < node.inputs.size(); ++position) {
       const SymbolNode& input = symbol.nodes[node.inputs[position].node];
       if (!input.is_variable() || stored.contains(input.name)) continue;
-      // Gluon marks each parameter with its learning rate. A recurrent cell's first state has an initialiser too.
-      const bool is_marked = input.attributes.contains("__lr_mult__") || input.attributes.contains("__init__");
-      const bool is_weight = (is_marked && input.name.find("state") == std::string::npos) ||
-                             (position > 0 && has_weights(node.op) && is_named_as_weight(input.name));
+      const bool is_weight =
+          is_gluon_parameter(input) || (position > 0 && has_weights(node.op) && is_named_as_weight(input.name));
       if (is_weight && seen.insert(input.name).second) absent.push_back(input.name);
     }
   }

@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/text_lines.h"
 #include "formats/mxnet/inputs.h"
 #include "formats/mxnet/params.h"
 #include "formats/mxnet/source.h"
@@ -90,8 +91,7 @@ void require_weights(const Symbol& symbol, const TensorMap& stored, const std::s
 
 bool starts_like_model(std::string_view head) {
   constexpr size_t kLookedAt = 64;
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
-  std::string text(head.substr(0, kLookedAt));
+  std::string text(without_byte_order_mark(head).substr(0, kLookedAt));
   std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
   // MXNet puts the nodes first, and tools that edit a symbol may not.
   const auto is_first = [&](std::string_view key) { return text.starts_with(fmt::format("{{\"{}\":", key)); };

@@ -17,14 +17,14 @@ bool is_among(std::string_view name, Names names) { return std::ranges::find(nam
 // What follows a node's name in the names of its outputs, where that is not "output" and a number.
 std::vector<std::string_view> output_endings(const SymbolNode& node) {
   const std::string& op = node.op;
-  if (op == "RNN") return {"output", "state", "state_cell"};
+  if (op == "RNN") return {"output", "state_output", "statecell_output"};
   if (op == "_contrib_Proposal") return {"output", "score"};
   if (op == "make_loss") return {"loss"};
   if (op == "_npi_std") return {"std"};
   if (op == "_npi_var") return {"var"};
   if (op == "_npi_matmul" || op == "_npi_concatenate") return {"out"};
   Attributes attributes(node.attributes);
-  const bool has_several = op == "SliceChannel" || op == "moments" || op == "_contrib_box_nms" ||
+  const bool has_several = op == "SliceChannel" || op == "moments" || op == "sort" || op == "_contrib_box_nms" ||
                            (op == "topk" && is_among(attributes.text("ret_typ", ""), {"value", "both"})) ||
                            (op == "_split_v2" && attributes.text("sections", "0") != "1") ||
                            attributes.text("num_outputs", "1") != "1";

@@ -13,7 +13,7 @@ bool is_loss_layer(std::string_view op);
 // Whether an attribute only steers training, placement or the choice of a kernel.
 bool is_note(std::string_view attribute);
 
-// As list_outputs() has it: "conv1_output", "split0_output2", "lstm_state".
+// As list_outputs() has it: "conv1_output", "split0_output2", "rpn_score".
 std::string output_name(const SymbolNode& node, int index);
 
 // Finds tensors by their output_name(), or by their node's name with an optional ":N".

@@ -9,6 +9,12 @@
 
 namespace inferry::mxnet {
 
+Shape with_open_sizes(const Dims& dims) {
+  Shape shape;
+  for (const Dim& dim : dims) shape.push_back(dim.fixed().value_or(-1));
+  return shape;
+}
+
 Value MxNode::input(int index) {
   if (index >= input_count()) throw invalid("input {} is missing", index);
   return inputs_[index];
@@ -23,10 +29,8 @@ Value MxNode::weight(int index, const Dims& dims) {
   const Value value = input(index);
   const auto fits = [](const Dim& given, const Dim& needed) { return !differs(given, needed); };
   if (!std::ranges::equal(value.dims(), dims, fits)) {
-    Shape needed;
-    for (const Dim& dim : dims) needed.push_back(dim.fixed().value_or(-1));
     throw WeightMisfit(invalid("weight '{}' has shape {}, but the layer needs {}", input_name(index),
-                               to_string(value.dims()), to_string(needed))
+                               to_string(value.dims()), to_string(with_open_sizes(dims)))
                            .about(to_string(builder().origin()))
                            .with_remedy("Use the .params file that was saved with this symbol, and check the "
                                         "input's shape."));

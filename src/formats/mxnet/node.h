@@ -12,6 +12,9 @@ struct WeightMisfit : Error {
   explicit WeightMisfit(const Error& error) : Error(error) {}
 };
 
+// A size that is not a number becomes -1.
+Shape with_open_sizes(const Dims& dims);
+
 // A node as its rule sees it. No input is float16: the Scope has widened those.
 class MxNode final : public NodeInputs, public Attributes {
  public:

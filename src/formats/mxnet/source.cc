@@ -131,38 +131,46 @@ class MxnetSource final : public Source {
     refuse_missing(missing);
   }
 
-  // Imports the model once, to learn the outputs' types and to check the weights' shapes. An input of open rank is
-  // tried with the usual ranks, and then the outputs' ranks are open too.
-  void describe_outputs(Signature& signature) const {
-    const bool has_ranks =
-        std::ranges::all_of(signature.inputs, [](const Port& port) { return port.shape.has_value(); });
+  // The signature's outputs, for inputs of this rank wherever theirs is open.
+  std::vector<Type> output_types(const Signature& signature, int rank) const {
+    Builder builder;
+    NamedValues feeds;
+    for (const Port& input : signature.inputs) {
+      Type type{input.type};
+      for (const int64_t size : input.shape.value_or(Shape::filled(rank, -1))) {
+        type.dims.push_back(size < 0 ? Dim::unknown() : Dim(size));
+      }
+      feeds[input.name] = builder.input(type);
+    }
     std::vector<std::string> fetches;
     fetches.reserve(signature.outputs.size());
     for (const Port& output : signature.outputs) fetches.push_back(output.name);
-    for (const int guess : has_ranks ? std::vector{0} : std::vector{2, 4, 3, 1}) {
-      Builder builder;
-      NamedValues feeds;
-      for (const Port& input : signature.inputs) {
-        Type type{input.type};
-        for (const int64_t size : input.shape.value_or(Shape::filled(guess, -1))) {
-          type.dims.push_back(size < 0 ? Dim::unknown() : Dim(size));
-        }
-        feeds[input.name] = builder.input(type);
-      }
+    std::vector<Type> types;
+    for (const Value output : import(builder, feeds, fetches)) types.push_back(output.type().without_content());
+    return types;
+  }
+
+  // Imports the model to learn the outputs' types, and to check the weights' shapes. Inputs of open rank are tried
+  // with the usual ranks, and then the outputs' ranks are open too.
+  void describe_outputs(Signature& signature) const {
+    const bool has_ranks =
+        std::ranges::all_of(signature.inputs, [](const Port& port) { return port.shape.has_value(); });
+    const std::vector<int> ranks = has_ranks ? std::vector{0} : std::vector{2, 4, 3};
+    std::vector<Error> misfits;
+    for (const int rank : ranks) {
       try {
-        for (auto port = signature.outputs.begin(); const Value output : import(builder, feeds, fetches)) {
-          Shape shape;
-          for (const Dim& dim : output.dims()) shape.push_back(dim.fixed().value_or(-1));
-          port->type = output.element();
-          port++->shape = has_ranks ? std::optional(shape) : std::nullopt;
+        for (auto port = signature.outputs.begin(); const Type& type : output_types(signature, rank)) {
+          port->type = type.element;
+          port++->shape = has_ranks ? std::optional(with_open_sizes(type.dims)) : std::nullopt;
         }
         return;
-      } catch (const WeightMisfit&) {
-        if (has_ranks) throw;
+      } catch (const WeightMisfit& misfit) {
+        misfits.push_back(misfit);
       } catch (const Error&) {
         continue;  // The part of the graph that a caller asks for may be sound, and the rest says its error then.
       }
     }
+    if (misfits.size() == ranks.size()) throw Error(misfits.front());
   }
 
   Symbol symbol_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/text_lines.h"
 #include "formats/mxnet/names.h"
 
 namespace inferry::mxnet {
@@ -132,7 +133,7 @@ std::vector<int> Symbol::nodes_for_heads() const {
 
 Symbol parse_symbol(std::string_view text) try {
   if (text.size() > kMaxSymbolBytes) throw over_limit("the symbol is larger than {} bytes", kMaxSymbolBytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   simdjson::dom::parser parser;
   const Json graph = parser.parse(text.data(), text.size());
   int64_t version = 0;

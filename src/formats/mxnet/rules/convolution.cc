@@ -1,10 +1,25 @@
 #include "formats/mxnet/rules.h"
-#include "formats/mxnet/rules/windows.h"
 #include "ops/conv.h"
+#include "ops/deformable.h"
 #include "ops/pool.h"
 
 namespace inferry::mxnet {
 namespace {
+
+// From `kernel`, `stride`, `dilate` and `pad`.
+Window read_window(MxNode& n) {
+  const int rank = static_cast<int>(n.integers("kernel").size());
+  const Integers sizes = n.per_axis("kernel", rank);
+  const Integers strides = n.per_axis("stride", rank, 1);
+  const Integers dilations = n.per_axis("dilate", rank, 1);
+  const Integers pads = n.per_axis("pad", rank, 0);
+  Window window;
+  for (int axis = 0; axis < rank; ++axis) {
+    window.axes.push_back({sizes[axis], strides[axis], dilations[axis], pads[axis], pads[axis]});
+  }
+  window.check();
+  return window;
+}
 
 bool has_channels_last(MxNode& n) {
   return n.choice<bool>(
@@ -59,6 +74,20 @@ Value deconvolution(Builder& b, MxNode& n) {
   }
   const Value weights = kernel_input(b, n, 1, op.window, x.dims().back(), n.count("num_filter") / op.groups);
   return in_layout(b, n, b.emit(op, {x, weights, bias_input(b, n, 2, true)}));
+}
+
+// The second version has a mask before its weights.
+template <bool HasMask>
+Value deformable_convolution(Builder& b, MxNode& n) {
+  n.ignore({"im2col_step"});
+  if (has_channels_last(n)) n.refuse_value("layout");
+  const DeformableConv op{{read_window(n), n.count("num_group", 1)}, n.count("num_deformable_group", 1), !HasMask};
+  const Value x = n.input_of_rank(0, 4, 4);
+  const int first = HasMask ? 3 : 2;
+  const Value weights =
+      kernel_input(b, n, first, op.conv.window, n.count("num_filter"), floor_div(x.dim(1), op.conv.groups));
+  return deformable_conv(b, op, x, n.input(1), HasMask ? n.input(2) : Value{}, weights,
+                         bias_input(b, n, first + 1, false));
 }
 
 enum class Pooling : uint8_t { max, average, sum, lp };
@@ -117,6 +146,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Deconvolution", deconvolution},
     {"Pooling", pooling},
     {"Pooling_v1", pooling},
+    {"_contrib_DeformableConvolution", deformable_convolution<false>},
+    {"_contrib_ModulatedDeformableConvolution", deformable_convolution<true>},
 });
 
 }  // namespace

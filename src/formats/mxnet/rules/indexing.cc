@@ -1,7 +1,6 @@
 #include "ops/indexing.h"
 #include "formats/mxnet/rules.h"
 #include "ops/gather.h"
-#include "ops/search.h"
 
 namespace inferry::mxnet {
 namespace {
@@ -85,8 +84,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"_contrib_boolean_mask", boolean_mask},
     {"_contrib_index_copy", index_copy},
     {"_npi_tril", lower_triangle},
-    {"_npx_nonzero",
-     [](Builder& b, MxNode& n) { return transpose(b, b.emit(NonZero{}, {cast(b, n.input(0), boolean)}), {1, 0}); }},
     {"batch_take", [](Builder& b, MxNode& n) { return pick_along(b, n, 1); }},
     {"gather_nd", gather_nd},
     {"one_hot", encode_one_hot, Halves::kept},

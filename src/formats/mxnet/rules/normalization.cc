@@ -63,22 +63,18 @@ Value lrn(Builder& b, MxNode& n) {
                                       n.real("beta", 0.75F), n.real("knorm", 2));
 }
 
-Value softmax_of_rows(Builder& b, Value x) {
-  return reshape(b, b.emit(Softmax{1}, {merge_axes(b, x, 1, x.rank())}), shape_of(b, x));
-}
-
 Value softmax_output(Builder& b, MxNode& n) {
   n.ignore({"grad_scale", "ignore_label", "normalization", "out_grad", "smooth_alpha", "use_ignore"});
   const Value x = n.input_of_rank(0, 1);
   const bool over_last = n.flag("preserve_shape");
   if (n.flag("multi_output")) return b.emit(Softmax{1}, {x});
-  return over_last ? b.emit(Softmax{x.rank() - 1}, {x}) : softmax_of_rows(b, x);
+  if (over_last) return b.emit(Softmax{x.rank() - 1}, {x});
+  return reshape(b, b.emit(Softmax{1}, {merge_axes(b, x, 1, x.rank())}), shape_of(b, x));
 }
 
 Value softmax_activation(Builder& b, MxNode& n) {
-  const Value x = n.input_of_rank(0, 2);
-  return n.choice<bool>("mode", {{"instance", false}, {"channel", true}}) ? b.emit(Softmax{1}, {x})
-                                                                          : softmax_of_rows(b, x);
+  const Value x = n.input_of_rank(0, 1);
+  return b.emit(Softmax{n.choice<int>("mode", {{"instance", x.rank() - 1}, {"channel", 1}})}, {x});
 }
 
 Value softmax(Builder& b, MxNode& n) {

@@ -15,7 +15,8 @@ Value fully_connected(Builder& b, MxNode& n) {
   const Value weights = n.weight(1, {units, x.dims().back()});
   const Value bias = n.flag("no_bias") ? Value{} : n.weight(2, {units});
   // The input's width is often not known until it is fed, and the error should still name the weight then.
-  b.set_origin({b.origin().node, fmt::format("{} with weight '{}'", b.origin().op, n.input_name(1))});
+  b.set_origin({b.origin().node, fmt::format("{} with weight '{}' of shape {}", b.origin().op, n.input_name(1),
+                                             to_string(weights.dims()))});
   Value y = b.emit(MatMul{.transpose_b = true}, {with_rank(b, x, 2), weights});
   if (x.rank() == 1) y = squeeze(b, y, {0});
   return bias ? add(b, y, bias) : y;

@@ -147,7 +147,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"MAERegressionOutput", loss_output},
     {"MakeLoss", loss_output},
     {"SVMOutput", loss_output},
-    {"_CrossDeviceCopy", same},
     {"_contrib_div_sqrt_dim",
      [](Builder& b, MxNode& n) {
        return div(b, n.input(0), unary(b, sqrt, cast(b, size_of(b, n.input(0), -1), n.input(0).element())));

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,11 +26,15 @@ struct Prepared {
   std::shared_ptr<const pipeline::Inputs> inputs;
 };
 
+// What became of one member of a batch.
+using Outcome = std::variant<Answers, Error>;
+
 // A model with the steps before and after it that its inferry.yaml declares: pictures and text in, answers out.
 // Copies share it, and any number of threads may use it at once.
 class INFERRY_API Pipeline {
  public:
-  // The inferry.yaml beside a model's file or in a model's folder, if there is one.
+  // The inferry.yaml beside a model's file or in a model's folder. find_file() is empty if there is none.
+  static std::filesystem::path file_for(const std::filesystem::path& model_path);
   static std::optional<std::filesystem::path> find_file(const std::filesystem::path& model_path);
 
   // Empty if the file declares no pipeline. Throws if the file is wrong or does not fit the model.
@@ -45,6 +50,9 @@ class INFERRY_API Pipeline {
   Answers run(const Items& items, const RunOptions& options = {}) const;
   // For a pipeline with one input.
   Answers operator()(std::string_view item, const RunOptions& options = {}) const;
+  // One outcome for each member, in order. They are worked on side by side, on up to `options.threads` threads, and
+  // share runs of the model where that cannot change an answer.
+  std::vector<Outcome> run_batch(std::span<const Items> batch, const RunOptions& options = {}) const;
 
   // run() in parts, for a caller that schedules the model itself: prepare the items, feed the tensors to signature(),
   // compute output_names(), and interpret those.
@@ -64,5 +72,8 @@ class INFERRY_API Pipeline {
 // One line, as in {"market":[{"label":"advert","score":0.98}]}.
 INFERRY_API std::string to_json(const Answers& answers);
 INFERRY_API std::string to_json(const Answer& answer);
+
+// A PNG file of the picture, upright, with its answers' masks, boxes and best classes drawn on it.
+INFERRY_API std::string draw(std::string_view picture, const Answers& answers);
 
 }  // namespace inferry

@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "pipeline/answer_json.h"
+#include "pipeline/draw.h"
 #include "pipeline/steps.h"
 
 namespace inferry {
@@ -20,9 +21,14 @@ std::shared_ptr<const pipeline::Steps> read_steps(const Setting& root, const Com
 
 }  // namespace
 
+fs::path Pipeline::file_for(const fs::path& model_path) {
+  std::error_code ignored;
+  return (fs::is_directory(model_path, ignored) ? model_path : model_path.parent_path()) / kFileName;
+}
+
 std::optional<fs::path> Pipeline::find_file(const fs::path& model_path) {
   std::error_code ignored;
-  fs::path file = (fs::is_directory(model_path, ignored) ? model_path : model_path.parent_path()) / kFileName;
+  fs::path file = file_for(model_path);
   return fs::exists(fs::symlink_status(file, ignored)) ? std::optional(std::move(file)) : std::nullopt;
 }
 
@@ -84,5 +90,7 @@ std::string to_json(const Answer& answer) {
   pipeline::write_answer(json, answer);
   return json.take();
 }
+
+std::string draw(std::string_view picture, const Answers& answers) { return pipeline::draw(picture, answers); }
 
 }  // namespace inferry

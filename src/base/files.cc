@@ -44,6 +44,17 @@ void read_file_range(const fs::path& path, uint64_t offset, std::span<std::byte>
   }
 }
 
+void write_file(const fs::path& path, std::string_view content) {
+  std::ofstream file(path, std::ios::binary);
+  file.write(content.data(), std::ssize(content));
+  file.close();
+  if (!file) {
+    throw invalid("cannot write the file ({})", std::generic_category().message(errno))
+        .about(path.string())
+        .with_remedy("Name a file in a folder that exists and can be written to.");
+  }
+}
+
 fs::path path_inside(const fs::path& folder, std::string_view relative) {
   std::error_code problem;
   const fs::path root = fs::weakly_canonical(fs::absolute(folder.empty() ? "." : folder), problem);

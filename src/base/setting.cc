@@ -179,6 +179,11 @@ const Setting& Setting::require(std::string_view key) const {
   throw blame(invalid("'{}' lacks the key '{}'", key_, key).with_remedy("Add it."));
 }
 
+bool Setting::flag_or(std::string_view key, bool fallback) const {
+  const Setting* const entry = find(key);
+  return entry != nullptr ? entry->flag() : fallback;
+}
+
 void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
   for (const Setting& entry : entries()) {
     if (std::ranges::find(keys, entry.key_) == keys.end()) {

@@ -42,6 +42,7 @@ class Setting {
   // Null if the mapping has no such key.
   const Setting* find(std::string_view key) const;
   const Setting& require(std::string_view key) const;
+  bool flag_or(std::string_view key, bool fallback) const;
   // Throws at any other key, naming the nearest of these.
   void allow_keys(const std::vector<std::string_view>& keys) const;
 

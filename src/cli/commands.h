@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/run_items.h"
 #include "inferry/options.h"
 #include "serving/log.h"
 #include "serving/server.h"
@@ -45,8 +46,10 @@ void list_devices();
 void inspect(const ModelArguments& arguments, bool json);
 // Prints a summary of the outputs if `save_path` is empty.
 void run_tensors(const CallArguments& call, const std::string& save_path);
-// Prints a line for each file, and throws only at the end if some have failed.
-void run_files(const CallArguments& call, const std::vector<std::string>& files);
+// Prints a line for each item, and throws only at the end if some have failed.
+void run_items(const CallArguments& call, const ItemArguments& arguments);
+// Writes a starting inferry.yaml beside the model, or prints it.
+void init(const CallArguments& call, bool prints);
 void bench(const CallArguments& call, const BenchArguments& arguments);
 // Returns after SIGINT or SIGTERM.
 void serve(const ServeArguments& arguments);

@@ -66,6 +66,17 @@ void add_call_options(CLI::App& command, CallArguments& call) {
   add_compile_options(command, call.compile);
 }
 
+void add_item_options(CLI::App& command, ItemArguments& items) {
+  for (CLI::Option* option : {
+           command.add_option("FILE", items.paths, "Pictures, text files or folders for the pipeline; - is stdin")
+               ->type_name(""),
+           command.add_option("--text", items.texts, "A text for the pipeline")->allow_extra_args(false),
+           command.add_option("--draw", items.drawing, "Save the picture with its boxes or mask")->type_name("OUT.png"),
+       }) {
+    option->excludes("--signature", "--input", "--output", "--save");
+  }
+}
+
 void add_seconds_option(CLI::App& command, const char* name, std::chrono::duration<double>& time, const char* meaning,
                         double least = 0.001) {
   command
@@ -127,14 +138,23 @@ int dispatch(int argc, char** argv) {
   inspect_command.callback([&] { inspect(call.model, json); });
 
   std::string save_path;
-  std::vector<std::string> files;
-  CLI::App& run_command = *app.add_subcommand("run", "Run a model on tensors, or on files through its pipeline");
+  ItemArguments items;
+  CLI::App& run_command =
+      *app.add_subcommand("run", "Run a model on tensors, or on pictures or text through its pipeline");
   add_call_options(run_command, call);
   run_command.add_option("--save", save_path, "Write the outputs here")->type_name("OUT.npz");
-  run_command.add_option("FILE", files, "Pictures for the pipeline in the model's inferry.yaml")
-      ->type_name("")
-      ->excludes("--signature", "--input", "--output", "--save");
-  run_command.callback([&] { files.empty() ? run_tensors(call, save_path) : run_files(call, files); });
+  add_item_options(run_command, items);
+  run_command.callback([&] {
+    const bool has_items = !items.paths.empty() || !items.texts.empty() || !items.drawing.empty();
+    has_items ? run_items(call, items) : run_tensors(call, save_path);
+  });
+
+  bool prints = false;
+  CLI::App& init_command = *app.add_subcommand("init", "Write a starting inferry.yaml for a model");
+  add_model_options(init_command, call.model);
+  init_command.add_option("--signature", call.signature, "The signature to call");
+  init_command.add_flag("--print", prints, "Print the file, and write nothing");
+  init_command.callback([&] { init(call, prints); });
 
   BenchArguments timing;
   CLI::App& bench_command = *app.add_subcommand("bench", "Time a model");

@@ -3,11 +3,9 @@
 #include <limits>
 
 #include "base/errors.h"
-#include "base/files.h"
 #include "base/json_writer.h"
 #include "cli/call.h"
 #include "cli/npz.h"
-#include "inferry/pipeline.h"
 
 namespace inferry::cli {
 namespace {
@@ -56,35 +54,6 @@ void run_tensors(const CallArguments& call, const std::string& save_path) {
     for (const std::string& name : request.output_names()) print_summary(name, request.output(name));
   } else {
     write_npz(save_path, outputs);
-  }
-}
-
-void run_files(const CallArguments& call, const std::vector<std::string>& files) {
-  const Core core;
-  CompileOptions options = call.compile;
-  options.signatures_only = true;
-  const CompiledModel model = core.compile_model(core.read_model(call.model.path, call.model.read), options);
-  const auto settings = Pipeline::find_file(call.model.path);
-  const auto pipeline = settings ? Pipeline::read(*settings, model) : std::nullopt;
-  if (!pipeline) {
-    throw invalid("the model has no pipeline to turn files into tensors")
-        .about(call.model.path)
-        .with_remedy("Declare one in an inferry.yaml beside it, or give tensors with --input NAME=FILE.npy.");
-  }
-
-  size_t failures = 0;
-  for (const std::string& file : files) {
-    try {
-      fmt::print("{}\n", to_json((*pipeline)(read_file(file))));
-    } catch (const Error& error) {
-      fmt::print("{}\n",
-                 JsonWriter().begin_object().field("error", error.what()).field("file", file).end_object().take());
-      ++failures;
-    }
-    std::fflush(stdout);
-  }
-  if (failures > 0) {
-    throw invalid("{} of {} files failed", failures, files.size()).with_remedy("Their lines give the reasons.");
   }
 }
 

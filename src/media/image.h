@@ -5,15 +5,30 @@
 
 #include "inferry/tensor.h"
 
-// A picture is a uint8 tensor of [height, width, channels], with one channel (grey) or three (red, green, blue).
+// Pixels are a uint8 tensor of [height, width, channels], with one channel (grey) or three (red, green, blue).
 namespace inferry::media {
 
 inline constexpr int64_t kMostPixels = int64_t{1} << 27;
 inline constexpr int64_t kLongestSide = 65535;
 
-// Decodes a JPEG or a PNG, and turns it upright if its EXIF data says how. Alpha is dropped, and 16-bit samples keep
-// their high byte. A picture that is cut short is an error.
-Tensor decode_image(std::string_view bytes);
+// What makes stored pixels upright: a transposition, and then reversing the order of the rows or the columns.
+struct Orientation {
+  bool transposed = false;
+  bool flips_rows = false;
+  bool flips_columns = false;
+};
+
+struct Picture {
+  Tensor pixels;  // As they are stored.
+  Orientation orientation;
+  // Of the upright picture at its full size.
+  int64_t height = pixels.dim(orientation.transposed ? 1 : 0);
+  int64_t width = pixels.dim(orientation.transposed ? 0 : 1);
+};
+
+// Decodes a JPEG, PNG, WebP or BMP. Alpha is dropped, and 16-bit samples keep their high byte. A picture that is cut
+// short is an error. A JPEG may be decoded up to eight times smaller, so long as its sides stay at least `least_side`.
+Picture decode_picture(std::string_view bytes, int64_t least_side = kLongestSide);
 
 // For a model's own decoding ops.
 struct Decoding {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
@@ -17,7 +18,7 @@ namespace {
 
 // Each scan of a progressive file costs a pass over the picture, however few bytes it has. Encoders write about ten.
 constexpr int kMostScans = 100;
-constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
+constexpr int kMostReduction = 8;
 
 class JpegDecoder {
  public:
@@ -32,7 +33,7 @@ class JpegDecoder {
   JpegDecoder& operator=(const JpegDecoder&) = delete;
   ~JpegDecoder() { jpeg_destroy_decompress(&info_); }
 
-  StoredPicture decode(std::string_view bytes, const Decoding& decoding) {
+  Picture decode(std::string_view bytes, const Decoding& decoding, int64_t least_side) {
     if (decoding.channels == 2 || decoding.channels == 4) throw damaged_picture("JPEG", "it has no alpha channel");
     guarded([&] {
       jpeg_create_decompress(&info_);
@@ -40,7 +41,10 @@ class JpegDecoder {
       jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
       jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xFFFF);
       jpeg_read_header(&info_, TRUE);
-      info_.scale_denom = info_.scale_num * decoding.reduction;
+      int reduction = decoding.reduction;
+      const int64_t short_side = std::min(info_.image_height, info_.image_width);
+      while (reduction < kMostReduction && short_side >= 2 * least_side * reduction) reduction *= 2;
+      info_.scale_denom = info_.scale_num * reduction;
       info_.dct_method = decoding.fast_dct ? JDCT_IFAST : JDCT_ISLOW;
       info_.do_fancy_upsampling = decoding.smooth_chroma ? TRUE : FALSE;
       jpeg_calc_output_dimensions(&info_);
@@ -49,7 +53,10 @@ class JpegDecoder {
     const bool grey =
         !cmyk && (decoding.channels > 0 ? decoding.channels == 1 : info_.out_color_space == JCS_GRAYSCALE);
     if (!cmyk) info_.out_color_space = grey ? JCS_GRAYSCALE : JCS_RGB;
-    StoredPicture picture{allocate_picture(info_.output_height, info_.output_width, grey ? 1 : 3), orientation()};
+    Picture picture{allocate_picture(info_.output_height, info_.output_width, grey ? 1 : 3), orientation()};
+    picture.height = picture.orientation.transposed ? info_.image_width : info_.image_height;
+    picture.width = picture.orientation.transposed ? info_.image_height : info_.image_width;
+    check_picture_size(picture.height, picture.width);
     // A file of several scans is held whole, at two bytes a sample.
     checked_bytes(int64_t{info_.image_height} * info_.image_width,
                   jpeg_has_multiple_scans(&info_) == TRUE ? 4 * info_.num_components : 1);
@@ -77,12 +84,12 @@ class JpegDecoder {
     calls();
   }
 
-  int orientation() const {
+  Orientation orientation() const {
     for (const auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
       if (data.starts_with(kExifPrefix)) return exif_orientation(data.substr(kExifPrefix.size()));
     }
-    return 1;
+    return {};
   }
 
   // The inks are stored inverted, as Adobe's programs write them.
@@ -123,8 +130,8 @@ class JpegDecoder {
 
 }  // namespace
 
-StoredPicture decode_jpeg(std::string_view bytes, const Decoding& decoding) {
-  return JpegDecoder().decode(bytes, decoding);
+Picture decode_jpeg(std::string_view bytes, const Decoding& decoding, int64_t least_side) {
+  return JpegDecoder().decode(bytes, decoding, least_side);
 }
 
 }  // namespace inferry::media

@@ -23,7 +23,7 @@ class PngDecoder {
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  StoredPicture decode(const Decoding& decoding) {
+  Picture decode(const Decoding& decoding) {
     guarded([&] {
       png_set_read_fn(png_, this, read);
       // Text and colour profiles go unused, and could inflate to many times the size of the file.
@@ -90,7 +90,7 @@ class PngDecoder {
 
 }  // namespace
 
-StoredPicture decode_png(std::string_view bytes, const Decoding& decoding) {
+Picture decode_png(std::string_view bytes, const Decoding& decoding) {
   return PngDecoder(bytes).decode(decoding);
 }
 

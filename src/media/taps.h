@@ -13,16 +13,18 @@ struct Taps {
   std::vector<int64_t> first;
   std::vector<int32_t> weights;
 
+  int64_t count() const { return std::ssize(first); }
   const int32_t* weights_of(int64_t output) const { return weights.data() + output * width; }
   // How many source positions are read, from first[0].
   int64_t extent() const { return first.back() + width - first.front(); }
+  // Makes these the taps that give the mirrored result from the mirrored source.
+  void mirror(int64_t size);
 };
 
-// `size` is the source's, and `bits` is the number of fraction bits in a weight.
-Taps make_taps(ResizeFilter filter, int64_t size, const ResizeAxis& axis, int bits);
+// The number of fraction bits in a weight. Pillow's is its own. The others leave room for the samples' fraction.
+constexpr int weight_bits(ResizeFilter filter) { return filter.library == ResizeLibrary::pillow ? 22 : 16; }
 
-inline bool is_pillow(ResizeFilter filter) {
-  return filter == ResizeFilter::pillow_bilinear || filter == ResizeFilter::pillow_bicubic;
-}
+// `size` is the source's. `enlarges` tells whether either axis of the picture grows.
+Taps make_taps(ResizeFilter filter, int64_t size, const ResizeAxis& axis, bool enlarges);
 
 }  // namespace inferry::media

@@ -95,6 +95,19 @@ void pool_cell(bool takes_max, const float* image, int64_t width, std::span<cons
 
 }  // namespace
 
+void suppress_overlaps(const float* boxes, const float* scores, float overlap, int64_t most, std::vector<int64_t>& candidates) {
+  std::ranges::stable_sort(candidates, std::greater(), [&](int64_t box) { return scores[box]; });
+  std::vector<Box> kept;
+  for (const int64_t candidate : candidates) {
+    if (std::ssize(kept) >= most) break;
+    const Box box(boxes + candidate * 4);
+    if (std::ranges::any_of(kept, [&](const Box& other) { return overlap_of(box, other) > overlap; })) continue;
+    candidates[kept.size()] = candidate;
+    kept.push_back(box);
+  }
+  candidates.resize(kept.size());
+}
+
 void NonMaxSuppression::infer(Infer& in) const {
   const Type& scores = in.input(1);
   require_rank(scores, 3, "the scores");
@@ -115,24 +128,16 @@ void NonMaxSuppression::evaluate(Eval& io) const {
   const int64_t count = scores.dim(2);
   std::vector<int64_t> rows;
   std::vector<int64_t> candidates;
-  std::vector<Box> kept;
   for (int64_t line = 0; line * count < scores.size(); ++line) {
     const int64_t batch = line / scores.dim(1);
     const float* score = scores.data<float>() + line * count;
     candidates.clear();
-    kept.clear();
     for (int64_t box = 0; box < count; ++box) {
       if (io.input_count() > 4 ? score[box] > *io.input(4).data<float>() : !std::isnan(score[box]))
         candidates.push_back(box);
     }
-    std::ranges::stable_sort(candidates, std::greater(), [&](int64_t box) { return score[box]; });
-    for (const int64_t candidate : candidates) {
-      if (std::ssize(kept) >= most) break;
-      const Box box(io.input(0).data<float>() + (batch * count + candidate) * 4);
-      if (std::ranges::any_of(kept, [&](const Box& other) { return overlap_of(box, other) > overlap; })) continue;
-      kept.push_back(box);
-      rows.insert(rows.end(), {batch, line % scores.dim(1), candidate});
-    }
+    suppress_overlaps(io.input(0).data<float>() + batch * count * 4, score, overlap, most, candidates);
+    for (const int64_t kept : candidates) rows.insert(rows.end(), {batch, line % scores.dim(1), kept});
   }
   io.output() = Tensor::of({std::ssize(rows) / 3, 3}, rows);
 }

@@ -1,13 +1,13 @@
 #include "pipeline/classify.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numeric>
 
 #include "base/errors.h"
 #include "pipeline/labels.h"
 #include "pipeline/numbers.h"
+#include "pipeline/scores.h"
 
 namespace inferry::pipeline {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kDefaultTop = 5;
 
 // The size of the one axis that is longer than 1. Empty if only a run can tell.
-std::optional<int64_t> count_classes(const Shape& shape) {
+std::optional<int64_t> count_scores(const Shape& shape) {
   const auto long_axes = std::ranges::count_if(shape, [](int64_t size) { return size > 1; });
   if (long_axes > 1 || std::ranges::count(shape, 0) > 0) {
     throw invalid("shape {} is not one score for each class", to_string(shape))
@@ -25,69 +25,58 @@ std::optional<int64_t> count_classes(const Shape& shape) {
   return std::ranges::count(shape, 1) == shape.rank() ? std::optional<int64_t>(1) : std::nullopt;
 }
 
-std::vector<double> scores_of(const Tensor& output) {
-  std::vector<double> scores;
-  scores.reserve(static_cast<size_t>(output.size()));
-  visit_type(output.type(), [&]<class T>() {
-    if constexpr (!std::is_same_v<T, std::string>) {
-      using Number = std::conditional_t<std::is_class_v<T>, float, double>;
-      for (const T score : output.values<T>()) scores.push_back(static_cast<Number>(score));
-    }
-  });
-  return scores;
-}
-
-void apply_softmax(std::vector<double>& scores) {
-  const double most = std::ranges::max(scores);
-  for (double& score : scores) score = std::exp(score - most);
-  const double total = std::accumulate(scores.begin(), scores.end(), 0.0);
-  for (double& score : scores) score /= total;
-}
-
-struct ClassifyStep {
-  std::optional<Labels> labels;
-  int64_t top = kDefaultTop;
-  bool softmax = false;
-
-  void check(const Shape& shape) const {
-    const std::optional<int64_t> classes = count_classes(shape);
-    if (classes && labels) labels->for_classes(*classes);
+class ClassifyStep {
+ public:
+  ClassifyStep(const Setting& setting, const Port& port) : output_(port.name), labels_(setting), activation_(setting) {
+    if (const Setting* top = setting.find("top")) top_ = top->integer(1, std::numeric_limits<int32_t>::max());
+    if (port.shape) setting.blaming([&] { check(*port.shape); });
   }
 
-  Answer operator()(const Tensor& output) const {
+  Answer operator()(const TensorMap& outputs, const Inputs& /*inputs*/) const {
+    const Tensor& output = outputs.at(output_);
     check(output.shape());
-    std::vector<double> scores = scores_of(output);
-    if (softmax) apply_softmax(scores);
-    if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
-      throw invalid("the scores include NaN, and cannot be ranked")
-          .with_remedy("Check the model, and the `scale`, `mean` and `std` of its input.");
+    const Tensor converted = as_type<double>(output);
+    std::vector<double> scores(converted.data<double>(), converted.data<double>() + output.size());
+    activation_.apply(scores);
+    if (is_binary(output.size())) {
+      if (scores[0] < 0 || scores[0] > 1) {
+        throw invalid("the score {:g} is not a probability", scores[0]).with_remedy("Set `sigmoid: true`.");
+      }
+      scores = {1 - scores[0], scores[0]};
     }
-    std::vector<size_t> order(scores.size());
+    std::vector<int64_t> order(scores.size());
     std::iota(order.begin(), order.end(), 0);
-    const auto end = order.begin() + static_cast<ptrdiff_t>(std::min(top, output.size()));
-    std::ranges::partial_sort(order, end, {}, [&](size_t index) { return std::pair(-scores[index], index); });
+    const auto end = order.begin() + static_cast<ptrdiff_t>(std::min<int64_t>(top_, std::ssize(scores)));
+    std::ranges::partial_sort(order, end, {}, [&](int64_t index) { return std::pair(-scores[index], index); });
 
     Classification classes;
-    for (const size_t index : std::span(order.begin(), end)) {
-      classes.push_back({.index = static_cast<int64_t>(index),
-                         .label = labels ? labels->for_classes(output.size())[index] : std::to_string(index),
-                         .score = static_cast<float>(scores[index])});
+    for (const int64_t index : std::span(order.begin(), end)) {
+      classes.push_back({index, labels_.name(index, std::ssize(scores)), static_cast<float>(scores[index])});
     }
     return classes;
   }
+
+ private:
+  // One score with two labels is the probability of the second.
+  bool is_binary(int64_t scores) const { return scores == 1 && labels_.count() == 2 && !activation_.is_softmax(); }
+
+  void check(const Shape& shape) const {
+    const std::optional<int64_t> scores = count_scores(shape);
+    if (scores && !is_binary(*scores)) labels_.check(*scores);
+  }
+
+  std::string output_;
+  Labels labels_;
+  Activation activation_;
+  int64_t top_ = kDefaultTop;
 };
 
 }  // namespace
 
 OutputStep make_classify_step(const Setting& setting, const Port& port, Scope& /*scope*/) {
-  setting.allow_keys({"labels", "top", "softmax"});
+  setting.allow_keys({"labels", "top", "softmax", "sigmoid"});
   require_numbers(setting, port);
-  ClassifyStep step;
-  if (const Setting* labels = setting.find("labels")) step.labels.emplace(*labels);
-  if (const Setting* top = setting.find("top")) step.top = top->integer(1, std::numeric_limits<int32_t>::max());
-  if (const Setting* softmax = setting.find("softmax")) step.softmax = softmax->flag();
-  if (port.shape) setting.blaming([&] { step.check(*port.shape); });
-  return [step, name = port.name](const TensorMap& outputs, const Inputs&) { return step(outputs.at(name)); };
+  return ClassifyStep(setting, port);
 }
 
 }  // namespace inferry::pipeline

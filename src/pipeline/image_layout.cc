@@ -1,6 +1,7 @@
 #include "pipeline/image_layout.h"
 
 #include <algorithm>
+#include <cctype>
 #include <optional>
 
 #include "base/errors.h"
@@ -37,6 +38,10 @@ int evidence_for(const ImageLayout& layout, const Port& port) {
 }
 
 void read_size(const Setting& size, ImageLayout& layout) {
+  if (!size.is_list() && !size.text().empty() && std::isalpha(static_cast<unsigned char>(size.text()[0])) != 0) {
+    layout.free = size.choice({"free"}) == 0;
+    return;
+  }
   const auto sides = size.items();
   if (sides.empty() || sides.size() > 2) throw size.blame(invalid("'size' needs [height, width], or one number"));
   layout.height = sides.front().integer(1, media::kLongestSide);
@@ -87,9 +92,12 @@ ImageLayout fit_image_layout(const Setting& setting, int64_t channels, const Por
                             .with_remedy(fmt::format("Set `layout` to one of {}.", choices)));
   }
   ImageLayout layout = fitting.front();
-  if (layout.height < 0 || layout.width < 0) {
-    throw setting.blame(
-        invalid("{} leaves the picture's size open", input).with_remedy("Set `size: [height, width]`."));
+  if (layout.free && (layout.height > 0 || layout.width > 0)) {
+    throw setting.blame(invalid("{} does not leave the picture's size free", input).with_remedy("Remove `size`."));
+  }
+  if (!layout.free && (layout.height < 0 || layout.width < 0)) {
+    throw setting.blame(invalid("{} leaves the picture's size open", input)
+                            .with_remedy("Set `size: [height, width]`, or `size: free`."));
   }
   if (layout.channels < 0) layout.channels = 3;
   return layout;

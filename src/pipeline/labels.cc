@@ -1,10 +1,15 @@
 #include "pipeline/labels.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <charconv>
 
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text_lines.h"
+#include "pipeline/label_map.h"
 
 namespace inferry::pipeline {
 namespace {
@@ -20,22 +25,65 @@ std::vector<std::string> read_lines(const std::filesystem::path& file) try {
   throw error.about(file.string());
 }
 
+int64_t class_number(const Setting& entry) {
+  const std::string& key = entry.key();
+  int64_t number = 0;
+  const auto [end, problem] = std::from_chars(key.data(), key.data() + key.size(), number);
+  if (problem == std::errc() && end == key.data() + key.size()) return number;
+  throw entry.blame(invalid("'{}' is not the number of a class", key).with_remedy("Write each label as `1: cat`."));
+}
+
 }  // namespace
 
-Labels::Labels(const Setting& setting) {
-  if (setting.is_list()) {
-    for (const Setting& item : setting.items()) lines_.push_back(item.text());
+Labels::Labels(const Setting& step, int64_t first) : first_(first) {
+  const Setting* const setting = step.find("labels");
+  if (setting == nullptr) return;
+  if (setting->is_mapping()) {
+    for (const Setting& entry : setting->entries()) numbered_[class_number(entry)] = entry.text();
+  } else if (setting->is_list()) {
+    listed_ = true;
+    for (const Setting& item : setting->items()) lines_.push_back(item.text());
+    filled_lines_ = lines_;
   } else {
-    lines_ = setting.blaming([&] { return read_lines(path_inside(setting.file().parent_path(), setting.text())); });
+    setting->blaming([&] { read_file_of(*setting); });
   }
-  filled_lines_ = lines_;
+}
+
+void Labels::read_file_of(const Setting& setting) {
+  const std::filesystem::path file = path_inside(setting.file().parent_path(), setting.text());
+  std::vector<std::string> lines = read_lines(file);
+  if (file.extension() == ".pbtxt") {
+    numbered_ = parse_label_map(fmt::format("{}", fmt::join(lines, "\n")));
+    return;
+  }
+  listed_ = true;
+  lines_ = filled_lines_ = std::move(lines);
   std::erase(filled_lines_, "");
 }
 
-const std::vector<std::string>& Labels::for_classes(int64_t classes) const {
-  if (std::ssize(lines_) == classes) return lines_;
-  if (std::ssize(filled_lines_) == classes) return filled_lines_;
-  throw invalid("there are {} labels for {} classes", filled_lines_.size(), classes)
+std::optional<int64_t> Labels::count() const {
+  return listed_ ? std::optional(first_ + std::ssize(filled_lines_)) : std::nullopt;
+}
+
+const std::vector<std::string>& Labels::lines_for(std::optional<int64_t> classes) const {
+  return classes == first_ + std::ssize(lines_) ? lines_ : filled_lines_;
+}
+
+void Labels::check(int64_t classes) const {
+  if (!listed_ || first_ + std::ssize(lines_for(classes)) == classes) return;
+  throw invalid("there are {} labels for {} classes", filled_lines_.size(), classes - first_)
+      .with_remedy("Give one label for each class, with the background if the model has one.");
+}
+
+std::string Labels::name(int64_t index, std::optional<int64_t> classes) const {
+  if (!listed_) {
+    const auto found = numbered_.find(index);
+    return found == numbered_.end() ? std::to_string(index) : found->second;
+  }
+  const std::vector<std::string>& lines = lines_for(classes);
+  if (index >= first_ && index - first_ < std::ssize(lines)) return lines[index - first_];
+  throw invalid("the model gave class {}, but the labels are for {} to {}", index, first_,
+                first_ + std::ssize(lines) - 1)
       .with_remedy("Give one label for each class, with the background if the model has one.");
 }
 

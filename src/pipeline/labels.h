@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,18 +9,30 @@
 
 namespace inferry::pipeline {
 
-// The names of a model's classes, from a list or from a file with one on each line.
+// The names of a model's classes, by a step's key `labels`. Without it, a class is named by its number.
+// Where a function takes `classes`, that is how many the model has, if its output shows that.
 class Labels {
  public:
-  explicit Labels(const Setting& setting);
+  // A list or a file of lines starts at class `first`.
+  explicit Labels(const Setting& step, int64_t first = 0);
 
-  // One label for each class. A blank line is a nameless class if that makes the numbers agree, and is skipped if
-  // that does. Throws if neither does.
-  const std::vector<std::string>& for_classes(int64_t classes) const;
+  // How many classes the labels imply. Empty if there are none, or they carry their own numbers.
+  std::optional<int64_t> count() const;
+  // Throws unless there is one label for each class.
+  void check(int64_t classes) const;
+  // Throws if the class has no label.
+  std::string name(int64_t index, std::optional<int64_t> classes) const;
 
  private:
+  void read_file_of(const Setting& setting);
+  // A blank line is a nameless class if that makes the numbers agree, and is skipped otherwise.
+  const std::vector<std::string>& lines_for(std::optional<int64_t> classes) const;
+
+  bool listed_ = false;
+  int64_t first_;
   std::vector<std::string> lines_;
   std::vector<std::string> filled_lines_;
+  std::map<int64_t, std::string> numbered_;
 };
 
 }  // namespace inferry::pipeline

@@ -14,18 +14,22 @@ void require_numbers(const Setting& step, const Port& port) {
   throw step.blame(invalid("`{}` needs numbers, but '{}' is {}", step.key(), port.name, to_string(port.type)));
 }
 
-Tensor as_floats(const Tensor& numbers) {
-  if (numbers.type() == ElementType::f32) return numbers;
-  Tensor floats(ElementType::f32, numbers.shape());
+template <class Real>
+Tensor as_type(const Tensor& numbers) {
+  if (numbers.type() == element_type_of<Real>()) return numbers;
+  Tensor floats(element_type_of<Real>(), numbers.shape());
   visit_type(numbers.type(), [&]<class T>() {
     if constexpr (std::is_same_v<T, std::string>) {
       throw invalid("numbers are needed, but this is {}", to_string(numbers.type()));
     } else {
-      std::ranges::transform(numbers.values<T>(), floats.data<float>(), convert<float, T>);
+      std::ranges::transform(numbers.values<T>(), floats.data<Real>(), convert<Real, T>);
     }
   });
   return floats;
 }
+
+template Tensor as_type<float>(const Tensor&);
+template Tensor as_type<double>(const Tensor&);
 
 bool set_element(Tensor& tensor, int64_t position, double value) {
   return visit_type(tensor.type(), [&]<class T>() {

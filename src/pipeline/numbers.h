@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "base/setting.h"
 #include "inferry/signature.h"
 #include "inferry/tensor.h"
@@ -11,8 +9,9 @@ namespace inferry::pipeline {
 // Throws, pointing at `step`, unless the port holds floats or integers.
 void require_numbers(const Setting& step, const Port& port);
 
-// The tensor itself if it is float32.
-Tensor as_floats(const Tensor& numbers);
+// For float and double. The tensor itself if it has that type.
+template <class Real>
+Tensor as_type(const Tensor& numbers);
 
 // Sets one element. Returns false, and sets nothing, if the tensor's type cannot hold the value.
 bool set_element(Tensor& tensor, int64_t position, double value);

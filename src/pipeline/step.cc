@@ -31,13 +31,25 @@ const Port& Scope::source(const Setting& step, ItemKind kind) const {
       invalid("several inputs have the step `{}`", maker).with_remedy(fmt::format("Set `from` to one of {}.", names)));
 }
 
+const Port& Scope::placed_picture(const Setting& step) const {
+  const Port& port = source(step, ItemKind::picture);
+  if (port.type != ElementType::string) return port;
+  throw step.blame(unsupported("`{}` cannot tell how the model sizes the file in input '{}'", step.key(), port.name)
+                       .with_remedy("Call a signature that takes pixels, or remove the step to get the tensor."));
+}
+
 const Port& Scope::also_compute(const Setting& name) {
   std::vector<const Port*> ports;
   ports.reserve(signature.outputs.size());
   for (const Port& port : signature.outputs) ports.push_back(&port);
-  const Port& port = port_named(name, ports);
-  if (std::ranges::find(computed, port.name) == computed.end()) computed.push_back(port.name);
-  return port;
+  return *also_compute(port_named(name, ports).name);
+}
+
+const Port* Scope::also_compute(std::string_view name) {
+  const auto port = std::ranges::find(signature.outputs, name, &Port::name);
+  if (port == signature.outputs.end()) return nullptr;
+  if (std::ranges::find(computed, name) == computed.end()) computed.push_back(port->name);
+  return &*port;
 }
 
 }  // namespace inferry::pipeline

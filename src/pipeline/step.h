@@ -63,8 +63,12 @@ struct Scope {
 
   // The input that `step` works from: the one that its key `from` names, or else the only one of that kind.
   const Port& source(const Setting& step, ItemKind kind) const;
+  // The same, for a step that needs the input's Placement.
+  const Port& placed_picture(const Setting& step) const;
   // The output that the setting's value names.
   const Port& also_compute(const Setting& name);
+  // Null if there is no such output.
+  const Port* also_compute(std::string_view name);
 };
 
 }  // namespace inferry::pipeline

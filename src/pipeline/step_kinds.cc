@@ -4,7 +4,11 @@
 
 #include "pipeline/classify.h"
 #include "pipeline/constant_input.h"
+#include "pipeline/detect.h"
+#include "pipeline/embed.h"
 #include "pipeline/image_input.h"
+#include "pipeline/segment.h"
+#include "pipeline/tag.h"
 #include "pipeline/text_input.h"
 
 namespace inferry::pipeline {
@@ -23,6 +27,10 @@ constexpr auto kDerivedSteps = std::to_array<DerivedStepKind>({
 
 constexpr auto kOutputSteps = std::to_array<OutputStepKind>({
     {"classify", make_classify_step},
+    {"detect", make_detect_step},
+    {"segment", make_segment_step},
+    {"tag", make_tag_step},
+    {"embed", make_embed_step},
 });
 
 }  // namespace

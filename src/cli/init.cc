@@ -1,0 +1,66 @@
+#include "base/errors.h"
+#include "base/files.h"
+#include "cli/commands.h"
+#include "cli/init_steps.h"
+#include "inferry/pipeline.h"
+
+namespace inferry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using namespace std::string_view_literals;
+
+// A BMP file of one grey pixel.
+constexpr std::string_view kTrialPicture =
+    "BM\x1e\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x01\0\x01\0\x01\0\x18\0\x80\x80\x80\0"sv;
+constexpr std::string_view kTrialText = "a b c";
+
+// The outputs' true shapes and ranges say more than their declarations. Empty if the guessed inputs do not work.
+TensorMap try_inputs(const std::string& yaml, const fs::path& folder, const CompiledModel& model) {
+  TensorMap samples;
+  try {
+    const std::optional<Pipeline> pipeline = Pipeline::parse(yaml, folder, model);
+    if (!pipeline) return samples;
+    Items items;
+    for (const std::string& name : pipeline->input_names()) {
+      items[name] = pipeline->item_kind(name) == ItemKind::picture ? kTrialPicture : kTrialText;
+    }
+    for (const auto& [name, answer] : pipeline->run(items)) samples.emplace(name, std::get<Tensor>(answer));
+  } catch (const Error&) {
+    return {};
+  }
+  return samples;
+}
+
+}  // namespace
+
+void init(const CallArguments& call, bool prints) {
+  if (const auto existing = Pipeline::find_file(call.model.path); existing && !prints) {
+    throw invalid("the file exists already").about(existing->string()).with_remedy("Remove it, or use --print.");
+  }
+  const Core core;
+  const CompiledModel model =
+      core.compile_model(core.read_model(call.model.path, call.model.read), {.signatures_only = true});
+  const Signature& signature = model.signature(call.signature);
+  const fs::path file = Pipeline::file_for(call.model.path);
+
+  std::string yaml =
+      "# These steps are guessed from the model's names and shapes. Make them those that it was trained with.\n";
+  if (signature.name != kDefaultSignature) yaml += fmt::format("signature: {}\n", yaml_text(signature.name));
+  yaml += guess_inputs(signature, file.parent_path());
+  yaml += guess_outputs(signature, try_inputs(yaml, file.parent_path(), model), file.parent_path());
+  if (prints) {
+    fmt::print("{}", yaml);
+  } else {
+    write_file(file, yaml);
+    fmt::print("Wrote {}. Check its steps against the model's training code.\n", file.string());
+  }
+  try {
+    Pipeline::parse(yaml, file.parent_path(), model);
+  } catch (const Error& error) {
+    fmt::print(stderr, "It needs an edit before it works: {}\n", error.what());
+  }
+}
+
+}  // namespace inferry::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "inferry/signature.h"
+#include "inferry/tensor.h"
+
+// Guesses at a model's steps, as commented sections of inferry.yaml. `folder` is searched for vocabularies and labels.
+namespace inferry::cli {
+
+std::string guess_inputs(const Signature& signature, const std::filesystem::path& folder);
+
+// `samples` has the outputs of a trial run, or is empty if none could be made.
+std::string guess_outputs(const Signature& signature, const TensorMap& samples, const std::filesystem::path& folder);
+
+// In quotes if YAML needs them.
+std::string yaml_text(const std::string& text);
+
+}  // namespace inferry::cli

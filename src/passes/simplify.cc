@@ -39,13 +39,14 @@ Values drop_identity(const Patch& p) {
   return is_identity ? Values{p.input(0)} : Values{};
 }
 
-// op(x, expand(y)) -> op(x, y), where x has the whole shape anyway
+// op(x, expand(y)) -> op(x, y), where x has those sizes anyway
 Values drop_expansion(const Patch& p) {
   if (p.is<Binary>() == nullptr && p.is<Select>() == nullptr) return {};
   Values inputs = p.inputs();
   for (Value& input : inputs) {
     const auto has_its_shape = [&](Value other) {
-      return other.made_by<Expand>() == nullptr && other.dims() == input.dims();
+      return other.made_by<Expand>() == nullptr && other.rank() >= input.rank() &&
+             std::equal(input.dims().rbegin(), input.dims().rend(), other.dims().rbegin());
     };
     if (input.made_by<Expand>() != nullptr && std::ranges::any_of(inputs, has_its_shape)) input = input.operand(0);
   }

@@ -8,6 +8,7 @@
 #include "backends/cpu/fusion.h"
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/packing.h"
+#include "backends/cpu/projected_table.h"
 #include "backends/cpu/recurrent.h"
 #include "backends/cpu/row_scan.h"
 #include "ops/compose.h"
@@ -55,7 +56,9 @@ Values pack_recurrent(const Patch& p, const Recurrent& op, const Shape& w, Weigh
     inputs[Recurrent::kR] = slice(b, inputs[Recurrent::kR], 1, 0, gates);
   }
   for (const int weights : {Recurrent::kW, Recurrent::kR}) inputs[weights] = pack(inputs[weights]);
-  return b.emit_all(PackedRecurrent{op, w, *r}, inputs);
+  PackedRecurrent layer{op, w, *r};
+  layer.project_table(b, inputs, store);
+  return b.emit_all(layer, inputs);
 }
 
 Values pack_weights(const Patch& p, WeightStore& store) {
@@ -162,6 +165,8 @@ Graph lower(Graph graph, WeightStore& store) {
                                     [&](const Patch& p) { return pack_weights(p, store); }, fuse_into_epilogue,
                                     transpose_as_view, [&](const Patch& p) { return share_constants(p, store); }};
   graph = rewrite(graph, packing);
+  TableFinder tables;
+  graph = rewrite(graph, std::array{Rule([&](const Patch& p) { return project_table(p, tables, store); })});
   graph = fuse_chains(graph);
   graph = rewrite(graph, std::array<Rule, 2>{fuse_as_tail, use_fast_kernel});
   return join_scans(rewrite(graph, std::array{Rule(fuse_expansion)}));

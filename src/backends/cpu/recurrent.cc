@@ -18,10 +18,14 @@ constexpr int64_t kBlockRows = BatchParts::kMaxRows;
 // Some rows of the batch, in one direction, through every step. Rows never meet, so no thread waits for another.
 class Sweep {
  public:
-  static int64_t scratch_size(const PackedRecurrent& layer) { return kBlockRows * (2 * layer.r[1] + layer.r[2]); }
+  static int64_t scratch_size(const PackedRecurrent& layer) {
+    return kBlockRows * (2 * layer.r[1] + layer.r[2]) +
+           (layer.tables.empty() ? 0 : layer.tables.front()->scratch_size());
+  }
 
   Sweep(const PackedRecurrent& layer, const Eval& io, int direction, int64_t first_row, int64_t rows, float* scratch)
       : op_(layer.op),
+        table_(layer.tables.empty() ? nullptr : layer.tables[direction].get()),
         io_(io),
         direction_(direction),
         batch_(io.input(Recurrent::kX).dim(1)),
@@ -67,6 +71,10 @@ class Sweep {
 
   void project_inputs(int64_t first_step, int64_t steps) const {
     const Tensor& x = io_.input(Recurrent::kX);
+    if (table_ != nullptr) {
+      return table_->read(x.values<int64_t>().subspan(first_step * batch_ + first_row_, steps * rows_), from_x_,
+                          spare_ + kBlockRows * units_);
+    }
     const int64_t inputs = x.dim(2);
     gemm({steps * rows_,
           inputs,
@@ -181,6 +189,7 @@ class Sweep {
   }
 
   const Recurrent& op_;
+  ProjectedTable* table_;
   const Eval& io_;
   int direction_;
   int64_t batch_;
@@ -197,11 +206,31 @@ class Sweep {
 
 }  // namespace
 
+void PackedRecurrent::project_table(Builder& builder, Values& inputs, const WeightStore& store) {
+  const Tensor* const weights = inputs[Recurrent::kW].constant();
+  const Tensor* const bias = inputs[Recurrent::kInputBias].constant();
+  const auto rows =
+      weights != nullptr && bias != nullptr ? TableFinder()(builder, inputs[Recurrent::kX]) : std::nullopt;
+  if (!rows) return;
+  for (int direction = 0; direction < op.directions(); ++direction) {
+    const auto part = [&](Tensor all) {
+      const int64_t size = all.size() / op.directions();
+      return Tensor::borrow(all.type(), {size}, all.data<float>() + direction * size, all.owner());
+    };
+    tables.push_back(ProjectedTable::make(rows->table, {part(*weights), part(*bias)}, store));
+    if (!tables.back()) return tables.clear();
+  }
+  inputs[Recurrent::kX] = rows->numbers;
+}
+
 void PackedRecurrent::infer(Infer& in) const {
   const Type w_type{ElementType::f32, to_dims(w)};
   const Type r_type{ElementType::f32, to_dims(r)};
   std::vector<const Type*> inputs(in.input_count());
   for (int i = 0; i < in.input_count(); ++i) inputs[i] = &in.input(i);
+  const Dims& x = in.input(Recurrent::kX).dims;
+  const Type looked_up{ElementType::f32, {x[0], x[1], w[2]}};
+  if (!tables.empty()) inputs[Recurrent::kX] = &looked_up;
   inputs[Recurrent::kW] = &w_type;
   inputs[Recurrent::kR] = &r_type;
   for (Type& output : Op(op).infer(inputs)) in.output(std::move(output));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/projected_table.h"
 #include "ops/recurrent.h"
 
 namespace inferry::cpu {
@@ -11,10 +12,14 @@ struct PackedRecurrent {
   Recurrent op;
   Shape w;  // The original shapes.
   Shape r;
+  // One for each direction, or none. With them, x is the [t, b] numbers of their rows.
+  std::vector<std::shared_ptr<ProjectedTable>> tables;
 
+  // Makes the tables and changes x, if that is looked up in an embedding.
+  void project_table(Builder& builder, Values& inputs, const WeightStore& store);
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;
-  std::string describe() const { return "packed"; }
+  std::string describe() const { return tables.empty() ? "packed" : "packed, inputs kept by row"; }
   bool operator==(const PackedRecurrent&) const = default;
 };
 

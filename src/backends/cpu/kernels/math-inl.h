@@ -36,13 +36,6 @@ HWY_INLINE Vector log(Vector x) {
   return hn::IfThenElse(x < splat(0), splat(std::numeric_limits<float>::quiet_NaN()), y);
 }
 
-HWY_INLINE Vector tanh(Vector x) {
-  return with_nans_of(x, hn::Tanh(Floats(), hn::Min(hn::Max(x, splat(-10)), splat(10))));
-}
-
-// x * sigmoid(z), with one division.
-HWY_INLINE Vector times_sigmoid(Vector x, Vector z) { return x / (splat(1) + exp(hn::Neg(z))); }
-
 template <class... Rest>
 HWY_INLINE Vector polynomial(Vector x, float constant, Rest... higher) {
   if constexpr (sizeof...(higher) == 0) {
@@ -50,6 +43,37 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Rest... higher) {
   } else {
     return hn::MulAdd(polynomial(x, higher...), x, splat(constant));
   }
+}
+
+// e^x as power * (1 + rest), for x in [-87, 89]. The power of two is infinite from 88.4 on. A NaN makes `rest` one.
+struct SplitExp {
+  Vector power;
+  Vector rest;
+};
+HWY_INLINE SplitExp split_exp(Vector x) {
+  // Adding 1.5 * 2^23 rounds to a whole number, which lands with float32's bias in the sum's lowest bits.
+  const Vector shift = splat(0x1.8p23F + 127);
+  const Vector shifted = hn::MulAdd(x, splat(1.44269504F), shift);
+  const Vector n = shifted - shift;
+  const Vector r = hn::NegMulAdd(n, splat(1.42860677e-06F), hn::NegMulAdd(n, splat(0.693145752F), x));
+  const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Floats>(), shifted)));
+  return {
+      power,
+      hn::MulAdd(r * r, polynomial(r, 0.499999982F, 0.166665435F, 0.0416672004F, 0.0083665384F, 0.00138825183F), r)};
+}
+
+// With t = e^(2x) - 1, which keeps its precision near 0, this is t / (t + 2).
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector size = at_most(splat(10), hn::Abs(x));
+  const auto [power, rest] = split_exp(size + size);
+  const Vector t = hn::MulAdd(power, rest, power - splat(1));
+  return hn::CopySignToAbs(t / (t + splat(2)), x);
+}
+
+// x * sigmoid(z), with one division.
+HWY_INLINE Vector times_sigmoid(Vector x, Vector z) {
+  const auto [power, rest] = split_exp(clamp(hn::Neg(z), -87, 89));
+  return x / hn::MulAdd(power, rest + splat(1), splat(1));
 }
 
 // A minimax rational fit on [0, 3.92], where erf reaches 1 in float32. The relative error is below 4e-7.

@@ -69,6 +69,7 @@ def regions(d):
     boxes = d.feed(np.concatenate([d.random.integers(0, 2, (6, 1)), corners(d, 6, extent=32) - 2], -1))
     scale = {"spatial_scale": d.choice(0.25, 0.2)}
     return [
+        S.contrib.ROIAlign(x, boxes, (2, 3), position_sensitive=True, **scale),
         S.ROIPooling(x, boxes, pooled_size=d.sizes(2, 1, 3), **scale),
         *(
             S.contrib.ROIAlign(x, boxes, d.sizes(2, 1, 3), sample_ratio=d.choice(-1, 2), aligned=aligned, **scale)

@@ -76,6 +76,25 @@ def numpy_movement(d):
 
 
 @CASES.add
+def numpy_rearranging(d):
+    def fresh(*shape):
+        return d.input(*shape).as_np_ndarray()
+
+    return [
+        *(N.hstack([fresh(*shape), fresh(*shape)]) for shape in ((3,), (2, 3, 2))),
+        *(N.diag(fresh(*shape), d.size(-1, 2)) for shape in ((3,), (4, 5))),
+        *(N.roll(fresh(2, 5, 4), d.size(-9, 9), axis) for axis in (None, (1, 2))),
+        N.around(fresh(9), d.size(0, 1)),
+    ]
+
+
+@CASES.add
+def numpy_vstack(d):
+    """MXNet cannot infer its shape beside other ops."""
+    return [N.vstack(arrays(d.input(d.size(), 3), d.input(d.size(), 3)))]
+
+
+@CASES.add
 def numpy_reductions(d):
     x, marks = arrays(d.between(0.7, 1.4, 3, 4, 2), d.whole(0, 1, 3, 4, 2))
     outputs = [N.sum(marks > 0, axis=1)]

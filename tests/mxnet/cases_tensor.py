@@ -172,6 +172,8 @@ def indexing(d):
         S.batch_take(d.input(4, 5), d.whole(0, 4, 4, dtype="int32")),
         *(S.gather_nd(x, d.whole(0, 3, count, 5)) for count in (1, 2, 3)),
         S.scatter_nd(d.input(3, 2), d.feed([[0, 2, 1], [3, 3, 0]]), shape=(3, 4, 2)),
+        *(S.diag(of, d.size(-2, 2)) for of in (d.input(3), d.input(4, 5))),
+        S.diag(d.input(3, 4, 5), d.size(-2, 2), *d.axes(3, 2)),
         S.one_hot(places, d.size(), on_value=d.real(), off_value=-d.real()),
         S.Embedding(places, input_dim=5, output_dim=d.size()),
         S.Embedding(d.whole(0, 4, 3, dtype="int32"), input_dim=5, output_dim=d.size()),

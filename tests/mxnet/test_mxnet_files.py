@@ -131,6 +131,20 @@ def test_reads_weights_without_their_kinds(save, answers):
     answers(save(weights={name[4:]: array for name, array in WEIGHTS.items()}))
 
 
+def test_a_batch_among_the_weights_does_not_hide_the_input(inferry, save):
+    assert ports(inferry, save(weights=WEIGHTS | {"arg:data": PICTURES}))[0][0] == "data"
+
+
+def test_a_convolution_with_channels_last(inferry, save, run_model):
+    """MXNet runs this layout only on a GPU."""
+    layer = {"kernel": "(1, 1)", "num_filter": "2", "layout": "NHWC"}
+    weights = WEIGHTS | {"arg:conv_weight": np.moveaxis(WEIGHTS["arg:conv_weight"], 1, -1)}
+    model = save(graph(("Convolution", "conv", "data conv_weight conv_bias", layer)), weights)
+    assert ports(inferry, model)[0][2] == [-1, -1, -1, 3]
+    output = run_model(model, {"data": np.moveaxis(PICTURES, 1, -1).copy()})["conv_output"]
+    np.testing.assert_allclose(np.moveaxis(output, -1, 1), convolved(), atol=1e-5)
+
+
 def test_float16_weights_serve_a_float32_symbol(save, answers):
     halves = {name: np.float16(array) for name, array in WEIGHTS.items()}
     answers(save(weights=halves), weights=halves)

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "formats/mxnet/names.h"
 #include "inferry/error.h"
 #include "ops/compose.h"
 
 namespace inferry::mxnet {
 namespace {
-
-using Names = std::initializer_list<std::string_view>;
-
-bool is_among(std::string_view name, Names names) { return std::ranges::find(names, name) != names.end(); }
 
 bool has_weights(std::string_view op) {
   return is_among(op, {"BatchNorm", "Convolution", "Deconvolution", "Embedding", "FullyConnected", "GroupNorm",
@@ -20,8 +17,7 @@ bool has_weights(std::string_view op) {
 }
 
 bool is_named_as_weight(std::string_view name) {
-  const Names endings{"weight", "bias", "gamma", "beta", "_mean", "_var", "parameters"};
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+  return has_ending(name, {"weight", "bias", "gamma", "beta", "_mean", "_var", "parameters"});
 }
 
 bool is_gluon_parameter(const SymbolNode& variable) {

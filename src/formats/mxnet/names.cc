@@ -1,7 +1,6 @@
 #include "formats/mxnet/names.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <set>
 
@@ -9,10 +8,6 @@
 
 namespace inferry::mxnet {
 namespace {
-
-using Names = std::initializer_list<std::string_view>;
-
-bool is_among(std::string_view name, Names names) { return std::ranges::find(names, name) != names.end(); }
 
 // What follows a node's name in the names of its outputs, where that is not "output" and a number.
 std::vector<std::string_view> output_endings(const SymbolNode& node) {
@@ -22,7 +17,7 @@ std::vector<std::string_view> output_endings(const SymbolNode& node) {
   if (op == "make_loss") return {"loss"};
   if (op == "_npi_std") return {"std"};
   if (op == "_npi_var") return {"var"};
-  if (op == "_npi_matmul" || op == "_npi_concatenate") return {"out"};
+  if (is_among(op, {"_npi_concatenate", "_npi_hstack", "_npi_matmul"})) return {"out"};
   Attributes attributes(node.attributes);
   const bool has_several = op == "SliceChannel" || op == "moments" || op == "sort" || op == "_contrib_box_nms" ||
                            (op == "topk" && is_among(attributes.text("ret_typ", ""), {"value", "both"})) ||
@@ -40,6 +35,12 @@ std::optional<int> whole_number(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_among(std::string_view name, Names names) { return std::ranges::find(names, name) != names.end(); }
+
+bool has_ending(std::string_view name, Names endings) {
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+}
 
 std::string_view current_name(std::string_view op) {
   static const std::map<std::string_view, std::string_view> renamed{
@@ -108,10 +109,10 @@ bool is_loss_layer(std::string_view op) {
 }
 
 bool is_note(std::string_view attribute) {
-  const Names endings{"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"};
   return (attribute.starts_with("__") && attribute.ends_with("__")) ||
          is_among(attribute, {"ctx", "cudnn_off", "cudnn_tune", "forward_stype", "num_args", "workspace"}) ||
-         std::ranges::any_of(endings, [&](std::string_view ending) { return attribute.ends_with(ending); });
+         has_ending(attribute,
+                    {"ctx_group", "force_mirroring", "lr_mult", "mirror_stage", "profiler_scope", "wd_mult"});
 }
 
 std::string output_name(const SymbolNode& node, int index) {

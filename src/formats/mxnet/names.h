@@ -4,6 +4,10 @@
 
 namespace inferry::mxnet {
 
+using Names = std::initializer_list<std::string_view>;
+bool is_among(std::string_view name, Names names);
+bool has_ending(std::string_view name, Names endings);
+
 // The name that MXNet 1.9 has for an op, or for the one that computes the same in inference.
 std::string_view current_name(std::string_view op);
 

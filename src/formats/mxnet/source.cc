@@ -183,6 +183,7 @@ class MxnetSource final : public Source {
 }  // namespace
 
 std::shared_ptr<const Source> make_source(Symbol symbol, TensorMap weights) {
+  weights.erase("data");  // Some converters save an executor's last batch among the weights.
   return std::make_shared<const MxnetSource>(std::move(symbol), std::move(weights));
 }
 

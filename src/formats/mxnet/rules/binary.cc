@@ -95,7 +95,7 @@ Value true_divide_by_scalar(Builder& b, MxNode& n) {
   return Divide(b, x, scalar(b, x.element(), n.number("scalar", 1)));
 }
 
-// A comparison with a scalar keeps the tensor's type, but does not round the scalar to it.
+// The result has the tensor's own type, even if it was widened to meet the scalar.
 template <Function Compare>
 Value compare_to_scalar(Builder& b, MxNode& n) {
   const Value result = combine_with_scalar(b, n, Compare);

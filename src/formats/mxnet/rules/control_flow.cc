@@ -69,6 +69,7 @@ Values for_each(Builder& b, MxNode& n) {
       targets.push_back(place);
     }
   }
+  if (groups[0].empty()) throw invalid("it has no sequence to step through");
   const size_t state_count = groups[1].size();
   const int collected = collected_count(n, state_count);
   const Values results =

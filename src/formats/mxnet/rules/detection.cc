@@ -3,6 +3,7 @@
 #include "formats/mxnet/rules.h"
 #include "ops/boxes.h"
 #include "ops/detection.h"
+#include "ops/indexing.h"
 #include "ops/roi_pool.h"
 #include "ops/search.h"
 
@@ -236,14 +237,22 @@ Value position_sensitive_pooling(Builder& b, MxNode& n) {
   return to_channels_first(b, require_size(b, pooled, 3, integer(b, n.count("output_dim"))));
 }
 
+// Of [regions, height, width, outputs * bins], each bin keeps the channels that belong to it.
+Value own_channels(Builder& b, Value pooled, int64_t bins) {
+  const Value outputs = div(b, size_of(b, pooled, 3), integer(b, bins));
+  const Value pairs = split_axis(b, merge_axes(b, pooled, 1, 3), 2, {outputs, integer(b, bins)});
+  const Value own = expand(b, positions(b, integer(b, bins), 1, 4), shape_of(b, slice(b, pairs, 3, 0, 1)));
+  return split_axis(b, squeeze(b, b.emit(GatherElements{3}, {pairs, own}), {3}), 1, {sizes_of(b, pooled, 1, 3)});
+}
+
 // A region of a negative picture is padding, and gives zeros.
 Value roi_align(Builder& b, MxNode& n) {
-  if (n.flag("position_sensitive")) n.refuse_value("position_sensitive");
   const Integers bins = n.per_axis("pooled_size", 2);
   const RoiAlign op{bins[0], bins[1], std::max<int64_t>(n.integer("sample_ratio", -1), 0), n.real("spatial_scale"),
                     n.flag("aligned")};
   const Value owners = region_owners(b, n);
-  const Value pooled = pool_regions(b, n, op, unary(b, UnaryKind::relu, owners));
+  Value pooled = pool_regions(b, n, op, unary(b, UnaryKind::relu, owners));
+  if (n.flag("position_sensitive")) pooled = own_channels(b, pooled, bins[0] * bins[1]);
   const Value is_real = with_trailing_rank(b, cast(b, less(b, integer(b, -1), owners), f32), 4);
   return to_channels_first(b, mul(b, pooled, is_real));
 }

@@ -1,4 +1,5 @@
 #include "formats/mxnet/rules.h"
+#include "ops/adaptive_pool.h"
 #include "ops/conv.h"
 #include "ops/grid_sample.h"
 #include "ops/resize.h"
@@ -7,8 +8,6 @@ namespace inferry::mxnet {
 namespace {
 
 using enum ElementType;
-
-constexpr int64_t kMaxAdaptiveCells = 4096;
 
 Value bilinear_upsampling(Builder& b, MxNode& n, int64_t scale) {
   const WindowAxis axis{.size = 2 * scale - scale % 2, .stride = scale, .before = scale / 2, .after = scale / 2};
@@ -68,23 +67,9 @@ Value bilinear_resize(Builder& b, MxNode& n) {
 }
 
 Value adaptive_average(Builder& b, MxNode& n) {
-  Value x = n.input_of_rank(0, 4, 4);
   const Integers sizes = n.integers("output_size", {1});
-  if (sizes.size() > 2 || std::ranges::min(sizes) < 1 || std::ranges::max(sizes) > kMaxAdaptiveCells) {
-    n.refuse_value("output_size");
-  }
-  if (std::ranges::max(sizes) == 1) return reduce(b, ReduceKind::mean, x, {2, 3});
-  for (const auto& [axis, cells] : {std::pair(2, sizes.front()), std::pair(3, sizes.back())}) {
-    const auto edge = [&, axis = axis, cells = cells](int64_t cell, int64_t rounding) {
-      return div(b, add(b, mul(b, size_of(b, x, axis), integer(b, cell)), integer(b, rounding)), integer(b, cells));
-    };
-    Values means;
-    for (int64_t cell = 0; cell < cells; ++cell) {
-      means.push_back(reduce(b, ReduceKind::mean, slice(b, x, axis, edge(cell, 0), edge(cell + 1, cells - 1)), {axis}));
-    }
-    x = concat(b, means, axis);
-  }
-  return x;
+  if (sizes.size() > 2) n.refuse_value("output_size");
+  return adaptive_average_pool(b, n.input_of_rank(0, 4, 4), {sizes.front(), sizes.back()});
 }
 
 // A grid is [batch, 2, height, width], with x before y, and has -1 and 1 at the outer pixels.

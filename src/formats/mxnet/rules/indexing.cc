@@ -79,12 +79,37 @@ Value lower_triangle(Builder& b, MxNode& n) {
   return select(b, kept, x, zero(b, x.element()));
 }
 
+// A vector becomes a matrix's diagonal. Otherwise the diagonal of two axes is taken, and comes last.
+Value diagonal(Builder& b, MxNode& n) {
+  const Value x = n.input_of_rank(0, 1);
+  const int64_t offset = n.integer("k", 0);
+  if (offset < -INT32_MAX || offset > INT32_MAX) n.refuse_value("k");
+  if (x.rank() == 1) {
+    n.ignore({"axis1", "axis2"});
+    const Value nothing = zero(b, x.element());
+    const Value column =
+        pad(b, x, 0, integer(b, std::max<int64_t>(offset, 0)), integer(b, std::max<int64_t>(-offset, 0)), nothing);
+    const Value square = expand(b, column, join_sizes(b, {size_of(b, column, 0), size_of(b, column, 0)}));
+    return select(b, binary(b, BinaryKind::equal, diagonal_offsets(b, square), integer(b, offset)), square, nothing);
+  }
+  const int first = n.axis("axis1", x.rank(), 0);
+  const int second = n.axis("axis2", x.rank(), 1);
+  if (first == second) n.refuse_value("axis2");
+  const Value planes = move_axis(b, move_axis(b, x, first, -1), second > first ? second - 1 : second, -1);
+  const Value corner = slice(b, planes, offset < 0 ? -2 : -1, std::abs(offset), INT64_MAX);
+  const Value count = binary(b, BinaryKind::min, size_of(b, corner, -2), size_of(b, corner, -1));
+  const Value places = mul(b, positions(b, count), add(b, size_of(b, corner, -1), 1));
+  return gather(b, merge_axes(b, corner, x.rank() - 2, x.rank()), places, -1);
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"Embedding", embedding, Halves::kept},
     {"_contrib_boolean_mask", boolean_mask},
     {"_contrib_index_copy", index_copy},
+    {"_np_diag", diagonal},
     {"_npi_tril", lower_triangle},
     {"batch_take", [](Builder& b, MxNode& n) { return pick_along(b, n, 1); }},
+    {"diag", diagonal},
     {"gather_nd", gather_nd},
     {"one_hot", encode_one_hot, Halves::kept},
     {"pick", [](Builder& b, MxNode& n) { return pick_along(b, n, -1); }},

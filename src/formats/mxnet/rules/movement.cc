@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "formats/mxnet/rules.h"
+#include "ops/subscript.h"
 
 namespace inferry::mxnet {
 namespace {
@@ -56,6 +57,19 @@ Value stack(Builder& b, MxNode& n) {
   const int64_t axis = n.integer("axis", 0);
   for (Value& part : parts) part = unsqueeze(b, part, {axis});
   return concat(b, parts, axis);
+}
+
+Value stack_rows(Builder& b, MxNode& n) {
+  Values parts = n.inputs();
+  for (Value& part : parts) part = with_rank(b, part, 2);
+  return concat(b, parts, 0);
+}
+
+Value stack_columns(Builder& b, MxNode& n) {
+  n.ignore({"dim"});
+  Values parts = n.inputs();
+  for (Value& part : parts) part = with_rank(b, part, 1);
+  return concat(b, parts, parts.front().rank() > 1 ? 1 : 0);
 }
 
 Values squeezed_if_asked(Builder& b, MxNode& n, Values parts, int axis) {
@@ -187,6 +201,18 @@ Value flip(Builder& b, MxNode& n) {
   return x;
 }
 
+// One shift may serve several axes. With no axis, the flattened input is rolled.
+Value roll_axes(Builder& b, MxNode& n) {
+  const Integers axes = n.integers("axis", {0});
+  Integers shifts = n.integers("shift");
+  if (shifts.size() == 1) shifts.resize(axes.size(), shifts.front());
+  if (shifts.size() != axes.size()) throw invalid("shift and axis differ in length");
+  Value x = n.has("axis") ? n.input(0) : flattened(b, n.input(0));
+  for (size_t at = 0; at < axes.size(); ++at)
+    x = rolled(b, x, normalize_axis(axes[at], x.rank()), integer(b, shifts[at]));
+  return reshape(b, x, shape_of(b, n.input(0)));
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"Concat", join},
     {"Crop", crop},
@@ -194,11 +220,14 @@ constexpr auto kRules = std::to_array<Rule>({
     {"SliceChannel", split_evenly},
     {"SwapAxis", swap_axes},
     {"_np_moveaxis", move_axes},
+    {"_np_roll", roll_axes},
     {"_np_transpose", permute},
     {"_npi_concatenate", join},
     {"_npi_flip", flip},
+    {"_npi_hstack", stack_columns},
     {"_npi_pad", pad_axes},
     {"_npi_stack", stack},
+    {"_npi_vstack", stack_rows},
     {"_rnn_param_concat", join},
     {"_split_v2", split_at},
     {"depth_to_space",

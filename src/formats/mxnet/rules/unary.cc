@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -108,6 +109,13 @@ Value leaky(Builder& b, MxNode& n) {
   return binary(b, BinaryKind::prelu, x, with_trailing_rank(b, checked, x.rank() - 1));
 }
 
+// Ties go to the even digit.
+Value around(Builder& b, MxNode& n) {
+  const double scale = std::pow(10.0, n.number("decimals", 0));
+  const Value x = n.input(0);
+  return cast(b, div(b, unary(b, round, mul(b, as_real(b, x), scale)), scale), x.element());
+}
+
 Value smooth_l1(Builder& b, MxNode& n) {
   const double sigma = n.number("scalar");
   const double steepness = sigma * sigma;
@@ -164,6 +172,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"_npi_arcsinh", real<asinh>},
     {"_npi_arctan", real<atan>},
     {"_npi_arctanh", real<atanh>},
+    {"_npi_around", around},
     {"_npi_bitwise_not", exact<invert>},
     {"_npi_cbrt", formula<cube_root>},
     {"_npi_ceil", exact<ceil>},

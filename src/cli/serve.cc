@@ -2,7 +2,8 @@
 
 #include "base/errors.h"
 #include "cli/commands.h"
-#include "protocols/router.h"
+#include "protocols/listeners.h"
+#include "protocols/tf_serving/grpc/warm_up.h"
 
 namespace inferry::cli {
 namespace {
@@ -21,6 +22,17 @@ serving::ModelConfig parse_model_argument(const std::string& argument) {
   return {(fs::is_directory(whole, ignored) ? whole.filename() : whole.stem()).string(), argument};
 }
 
+protocols::ListenOptions listen_options(const ServeArguments& arguments) {
+  const transport::HttpOptions& http = arguments.http;
+  transport::GrpcOptions grpc{.host = http.host,
+                              .tls = http.tls,
+                              .max_message_bytes = http.max_body_bytes,
+                              .max_connections = http.max_connections,
+                              .client_timeout = http.client_timeout};
+  if (arguments.grpc_port || http.port == 0) grpc.port = arguments.grpc_port.value_or(0);
+  return {.http = http, .grpc = grpc, .needs_grpc = arguments.grpc_port.has_value()};
+}
+
 }  // namespace
 
 void serve(const ServeArguments& arguments) {
@@ -37,14 +49,12 @@ void serve(const ServeArguments& arguments) {
     options.access.model_roots.push_back(options.models.emplace_back(parse_model_argument(argument)).path);
   }
   serving::configure_log(arguments.log);
-  if (arguments.grpc_port) {
-    log(serving::LogLevel::warning,
-        fmt::format("gRPC is not served in this release: port {} stays shut", *arguments.grpc_port));
-  }
+#if INFERRY_GRPC
+  options.repository.replay_warm_up = protocols::tf_serving::replay_warm_up;
+#endif
   serving::run_server(options, [&](serving::Server& server) {
-    const auto http = std::make_shared<transport::HttpServer>(arguments.http, protocols::make_router(server));
-    log(serving::LogLevel::info, "Listening on " + http->url());
-    return [http] { http->stop(); };
+    return
+        [listeners = std::make_shared<protocols::Listeners>(server, listen_options(arguments))] { listeners->stop(); };
   });
 }
 

@@ -20,6 +20,8 @@ T require(simdjson::simdjson_result<T> result, JsonValue& value, std::string_vie
 void read_json(std::string& body, FunctionRef<void(JsonObject)> read) {
   thread_local simdjson::ondemand::parser routine_parser;
   simdjson::ondemand::parser large_parser;
+  // An editor may have put a byte order mark before a file that is posted.
+  if (body.starts_with("\xEF\xBB\xBF")) body.replace(0, 3, 3, ' ');
   // Unbalanced brackets can lead the parser to the byte after the text, where the string's closing zero stops it.
   const size_t length = body.size();
   body.reserve(length + simdjson::SIMDJSON_PADDING);
@@ -43,6 +45,12 @@ std::optional<JsonValue> find_field(JsonObject& object, std::string_view key) {
     if (field.key() == key && excerpt(field.value()) != "null") return field.value();
   }
   return std::nullopt;
+}
+
+JsonValue require_field(JsonObject& object, std::string_view key) {
+  const std::optional<JsonValue> value = find_field(object, key);
+  if (!value) throw invalid("the key '{}' is missing", key);
+  return *value;
 }
 
 std::string_view excerpt(JsonValue& value) {

@@ -21,6 +21,7 @@ void read_json(std::string& body, FunctionRef<void(JsonObject)> read);
 
 // Looks for a key anywhere in the object.
 std::optional<JsonValue> find_field(JsonObject& object, std::string_view key);
+JsonValue require_field(JsonObject& object, std::string_view key);
 
 // The start of a value as the client wrote it, for messages.
 std::string_view excerpt(JsonValue& value);

@@ -13,8 +13,7 @@
 namespace inferry::protocols {
 namespace {
 
-constexpr int64_t kFirstCapacity = 256;
-constexpr size_t kMostTensorBytes = size_t{1} << 30;
+constexpr int64_t kFirstCapacity = 64;
 
 [[noreturn]] void refuse_element(JsonValue& value, ElementType type) {
   throw wrong_kind(value, "each value", fmt::format("a valid {}", to_string(type)));
@@ -73,7 +72,14 @@ template <class T>
 
 }  // namespace
 
-JsonTensor::JsonTensor(std::string input, ElementType type) : input_(std::move(input)), storage_(type, {0}) {
+float read_json_float(JsonValue& value) { return read_element<float>(value); }
+
+int64_t read_json_integer(JsonValue& value) { return read_element<int64_t>(value); }
+
+std::string read_json_bytes(JsonValue& value) { return read_string(value); }
+
+JsonTensor::JsonTensor(std::string_view input, ElementType type, TensorBudget& budget)
+    : input_(input), type_(type), budget_(budget) {
   if (type == ElementType::list) throw named(unsupported("a list of tensors cannot be sent in a request"));
 }
 
@@ -90,12 +96,13 @@ void JsonTensor::settle_rank(int rank) {
 }
 
 void JsonTensor::grow() {
-  const auto most = static_cast<int64_t>(kMostTensorBytes / size_of(storage_.type()));
-  if (count_ == most) throw over_limit("the tensor is over the limit of {} bytes", kMostTensorBytes);
-  Tensor larger(storage_.type(), {std::clamp(4 * count_, kFirstCapacity, most)});
-  if (storage_.type() == ElementType::string) {
+  const int64_t most = std::max<int64_t>(budget_.room(size_of(type_)), 1);
+  const int64_t more = std::min(std::max(3 * count_, kFirstCapacity), most);
+  budget_.charge(more, size_of(type_));
+  Tensor larger(type_, {count_ + more});
+  if (count_ > 0 && type_ == ElementType::string) {
     std::ranges::move(storage_.values<std::string>(), larger.data<std::string>());
-  } else {
+  } else if (count_ > 0) {
     std::memcpy(larger.raw(), storage_.raw(), storage_.byte_size());
   }
   storage_ = std::move(larger);
@@ -129,7 +136,7 @@ void JsonTensor::read(JsonValue value, int axis) {
 
 void JsonTensor::add_row(JsonValue value) {
   try {
-    visit_type(storage_.type(), [&]<class T>() {
+    visit_type(type_, [&]<class T>() {
       if (starts_with(value, '[')) {
         read<T>(value, 1);
       } else {
@@ -144,7 +151,7 @@ void JsonTensor::add_row(JsonValue value) {
 
 void JsonTensor::add_base64_row(JsonValue text) {
   try {
-    if (storage_.type() != ElementType::string) throw invalid("'b64' is only for strings");
+    if (type_ != ElementType::string) throw invalid("'b64' is only for strings");
     append<std::string>(1) = decode_base64(as_string(text, "'b64'"));
     ++shape_[0];
   } catch (const Error& error) {
@@ -153,8 +160,8 @@ void JsonTensor::add_base64_row(JsonValue text) {
 }
 
 Tensor JsonTensor::stacked() const {
-  const auto owner = std::make_shared<Tensor>(storage_);
-  return Tensor::borrow(storage_.type(), shape_, owner->raw(), owner);
+  if (count_ == 0) return {type_, shape_};
+  return Tensor::borrow(type_, shape_, storage_.owner().get(), storage_.owner());
 }
 
 Tensor JsonTensor::single() const { return stacked().reshaped(Shape(std::span(shape_.begin() + 1, shape_.end()))); }

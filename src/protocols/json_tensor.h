@@ -4,15 +4,21 @@
 
 #include "inferry/tensor.h"
 #include "protocols/json_reader.h"
+#include "protocols/tensor_budget.h"
 
 namespace inferry::protocols {
+
+// One value, read as a tensor's are.
+float read_json_float(JsonValue& value);
+int64_t read_json_integer(JsonValue& value);
+std::string read_json_bytes(JsonValue& value);
 
 // Gathers nested JSON lists straight into a tensor, whose shape it learns from them. Floats may be bare NaN, Infinity
 // and -Infinity, and strings may be {"b64": "..."}.
 class JsonTensor {
  public:
-  // `input` is the name that errors carry.
-  JsonTensor(std::string input, ElementType type);
+  // `input` is the name that errors carry. It and the budget must outlive this.
+  JsonTensor(std::string_view input, ElementType type, TensorBudget& budget);
 
   // Adds one row. All rows must have the same shape.
   void add_row(JsonValue value);
@@ -35,7 +41,9 @@ class JsonTensor {
   Error ragged() const;
   Error named(const Error& error) const;
 
-  std::string input_;
+  std::string_view input_;
+  ElementType type_;
+  TensorBudget& budget_;
   Tensor storage_;
   int64_t count_ = 0;
   Shape shape_{0};  // A size is -1 until the first list on its axis has ended.

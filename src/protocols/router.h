@@ -1,11 +1,11 @@
 #pragma once
 
-#include "serving/server.h"
+#include "protocols/front.h"
 #include "transport/http.h"
 
 namespace inferry::protocols {
 
-// Answers every protocol on one port, told apart by the start of the path. The server must outlive the handler.
-transport::HttpHandler make_router(serving::Server& server);
+// Answers every REST dialect on one port, told apart by the start of the path. `front` must outlive the handler.
+transport::HttpHandler make_router(const Front& front);
 
 }  // namespace inferry::protocols

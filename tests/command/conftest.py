@@ -1,6 +1,7 @@
 import models
 import pytest
-from servers import DIGITS, serving
+from rpc import connected
+from servers import DIGITS, EXAMPLES_MODEL, serving
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +18,13 @@ def server(inferry, tmp_path_factory):
         models.sum_and_difference(folder / "pair.onnx"),
         f"look up={models.lookup(folder / 'lookup.onnx')}",
         DIGITS,
+        f"examples={EXAMPLES_MODEL}",
     ]
     with serving(inferry, *paths) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def rpc(server):
+    with connected(server) as client:
+        yield client

@@ -5,11 +5,20 @@ import json
 import re
 import socket
 import subprocess
+import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 DIGITS = Path(__file__).resolve().parents[2] / "examples/digits"
+EXAMPLES_MODEL = Path(__file__).resolve().parent / "examples_model"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @dataclass
@@ -33,6 +42,7 @@ def read_reply(connection):
 class Server:
     process: subprocess.Popen
     port: int
+    grpc_port: int
     log: str
 
     def connect(self):
@@ -51,6 +61,10 @@ class Server:
         """A dictionary is sent as JSON, and anything else as it is."""
         return self.request("POST", path, json.dumps(body) if isinstance(body, dict) else body, headers)
 
+    def in_flight(self):
+        """The requests that are queued or running."""
+        return sum(map(float, re.findall(rb"^inferry_requests_in_flight\S* (\S+)", self.get("/metrics").body, re.M)))
+
 
 @contextmanager
 def serving(inferry, *arguments):
@@ -59,11 +73,12 @@ def serving(inferry, *arguments):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as process:
         try:
             log = ""
-            while not (address := re.search(r"Listening on http://127\.0\.0\.1:(\d+)", log)):
+            while not (address := re.search(r"Listening on https?://127\.0\.0\.1:(\d+)", log)):
                 line = process.stderr.readline()
                 assert line, log
                 log += line
-            yield Server(process, int(address[1]), log)
+            grpc_address = re.search(r"Listening on grpcs?://127\.0\.0\.1:(\d+)", log)
+            yield Server(process, int(address[1]), int(grpc_address[1]) if grpc_address else 0, log)
             process.terminate()
             assert process.wait(30) == 0, process.stderr.read()
         finally:

@@ -27,7 +27,11 @@ def test_health_and_metadata(client):
     assert client.is_model_ready("look up")
     assert not client.is_model_ready("scaled", "9")
     assert not client.is_model_ready("absent")
-    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data"]
+    assert client.get_server_metadata()["extensions"] == [
+        "binary_tensor_data",
+        "model_configuration",
+        "model_repository",
+    ]
     assert client.get_model_metadata("scaled") == {
         "name": "scaled",
         "versions": ["10"],
@@ -134,5 +138,3 @@ def test_what_is_not_supported_is_refused_by_name(client):
     inputs = [tensor("x", np.float32([[1, 2, 3]]))]
     with pytest.raises(InferenceServerException, match="classification"):
         client.infer("scaled", inputs, outputs=[triton.InferRequestedOutput("y", class_count=2)])
-    with pytest.raises(InferenceServerException, match="gzip"):
-        client.infer("scaled", inputs, request_compression_algorithm="gzip")

@@ -1,17 +1,19 @@
 """HTTP itself, limits, load, starting and stopping."""
 
+import gzip
 import json
 import random
 import select
 import signal
 import socket
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import models
 import pytest
-from servers import DIGITS, read_reply, serving
+from servers import DIGITS, read_reply, serving, wait_until
 
 PREDICT = "/v1/models/scaled:predict"
 BODY = b'{"inputs": [[0, 1, 2]]}'
@@ -117,14 +119,19 @@ def test_mangled_json_always_gets_an_answer(server):
 
 def test_concurrent_clients_each_get_their_own_answer(server):
     picture = (DIGITS / "seven.png").read_bytes()
-    alone = server.post("/predictions/digits", picture).json
+
+    def scores():
+        return {entry["label"]: entry["score"] for entry in server.post("/predictions/digits", picture).json["digit"]}
+
+    # A merged run rounds differently.
+    alone = pytest.approx(scores(), rel=1e-5)
 
     def client(number):
         for rows in range(1, 9):
             reply = server.post(PREDICT, {"instances": [[number, rows, 0]] * rows})
             assert reply.json == {"predictions": [[2 * number + 1, 2 * rows + 1, 1]] * rows}
             assert server.post(PREDICT, {"instances": [[number]]}).status == 400
-            assert server.post("/predictions/digits", picture).json == alone
+            assert scores() == alone
             with server.connect() as impatient:
                 impatient.sendall(post(BODY))
 
@@ -132,11 +139,48 @@ def test_concurrent_clients_each_get_their_own_answer(server):
         list(pool.map(client, range(16)))
 
 
+def test_compressed_bodies(server):
+    for coding, body in [
+        ("gzip", gzip.compress(BODY)),
+        ("GZIP", gzip.compress(BODY[:9]) + gzip.compress(BODY[9:] + b" " * 100_000)),
+        ("deflate", zlib.compress(BODY)),
+        ("identity", b"\xef\xbb\xbf" + BODY + b"\r\n"),
+    ]:
+        assert server.post(PREDICT, body, {"Content-Encoding": coding}).json == ANSWER
+    for body in (b"", BODY, gzip.compress(BODY)[:-1], gzip.compress(BODY) + b"more"):
+        assert "damaged" in server.post(PREDICT, body, {"Content-Encoding": "gzip"}).json["error"]
+    assert server.post(PREDICT, BODY, {"Content-Encoding": "br"}).status == 501
+
+
+def test_request_ids(server):
+    def reply_id(given):
+        return server.post(PREDICT, BODY, {"X-Request-Id": given}).headers["X-Request-Id"]
+
+    assert reply_id("mine-1") == "mine-1"
+    unusable = ["", "two words", "a" * 200, "\xe9"]
+    assert len(set(map(reply_id, unusable)) - set(unusable)) == len(unusable)
+
+
+def test_hanging_up_stops_the_run_but_only_finishing_sending_does_not(inferry, tmp_path):
+    request = post(ENDLESS, "/v1/models/counter:predict")
+    with serving(inferry, models.counter(tmp_path / "counter.onnx"), "--run-timeout", 1.5) as server:
+        with server.connect() as patient:
+            patient.sendall(request)
+            patient.shutdown(socket.SHUT_WR)
+            with server.connect() as impatient:
+                impatient.sendall(request)
+            assert read_reply(patient).status == 504
+        wait_until(lambda: server.in_flight() == 0)
+        assert b'status="CANCELLED"} 1' in server.get("/monitoring/prometheus/metrics").body
+
+
 def test_the_body_limit(inferry, scaled):
     with serving(inferry, scaled, "--max-body-mb", 1) as server:
         assert server.post(PREDICT, BODY.ljust(8 << 20)).status == 413
         assert server.post(PREDICT, iter([b" " * 4096] * 300)).status == 413
         assert server.post(PREDICT, BODY.ljust(1 << 20)).json == ANSWER
+        for size, status in [(2**20, 200), (2**20 + 1, 400)]:
+            assert server.post(PREDICT, gzip.compress(BODY.ljust(size)), {"Content-Encoding": "gzip"}).status == status
 
 
 def test_slow_clients_are_dropped_and_extra_ones_refused(inferry, scaled):
@@ -186,9 +230,9 @@ def test_stopping_answers_the_requests_that_have_begun(inferry, scaled, number):
 
 
 def test_start_up(inferry, scaled, tmp_path):
-    with serving(inferry, scaled, "--grpc-port", 8500) as server:
-        assert "gRPC is not served" in server.log
-        assert "cannot listen" in inferry.fails("serve", scaled, "--http-port", server.port)
+    with serving(inferry, scaled) as server:
+        assert "cannot listen" in inferry.fails("serve", scaled, "--http-port", 0, "--grpc-port", server.grpc_port)
+        assert "cannot listen" in inferry.fails("serve", scaled, "--http-port", server.port, "--grpc-port", 0)
     assert "two models are named 'scaled'" in inferry.fails("serve", scaled, scaled, "--http-port", 0)
     assert "cannot be a model's name" in inferry.fails("serve", f"a:b={scaled}", "--http-port", 0)
     (tmp_path / "inferry.yaml").write_text("inputs: {x: {image: {channels: rgb}}}")

@@ -136,7 +136,6 @@ def test_bad_requests(server, model, body, words):
         ("GET", "/v1/models/scaled/versions/3", 404, "Could not find version 3 of model scaled"),
         ("GET", "/v1/models/scaled:predict", 400, "Malformed request: GET /v1/models/scaled:predict"),
         ("GET", "/v1/models/scaled/versions/x", 400, "Malformed request: GET /v1/models/scaled/versions/x"),
-        ("POST", "/v1/models/scaled:classify", 501, ":classify is not supported. Use :predict."),
     ],
 )
 def test_routing_errors(server, method, path, status, message):

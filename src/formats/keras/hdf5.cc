@@ -1,31 +1,19 @@
 #include "formats/keras/hdf5.h"
 
-#include <dlfcn.h>
-
 #include <filesystem>
 
 #include "base/errors.h"
 #include "base/memory.h"
+#include "base/modules.h"
 #include "formats/keras/child.h"
 #include "formats/keras/hdf5_module/reader.h"
 
 namespace inferry::keras {
 namespace {
 
-constexpr const char* kModule = "libinferry_hdf5.so";
-
-// The module lies beside the library that holds this code, and stays loaded.
 decltype(&inferry_read_hdf5) load_module() {
-  Dl_info self{};
-  dladdr(kModule, &self);
-  const auto path = std::filesystem::path(self.dli_fname == nullptr ? "" : self.dli_fname).replace_filename(kModule);
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module == nullptr ? nullptr : dlsym(module, "inferry_read_hdf5");
-  if (entry == nullptr) {
-    throw Error(Status::failed_precondition, fmt::format("the HDF5 reader cannot be loaded ({})", dlerror()))
-        .with_remedy(fmt::format("Keep {} beside libinferry.so, and install the HDF5 libraries.", kModule));
-  }
-  return reinterpret_cast<decltype(&inferry_read_hdf5)>(entry);
+  return reinterpret_cast<decltype(&inferry_read_hdf5)>(
+      module_entry("libinferry_hdf5.so", "inferry_read_hdf5", "HDF5"));
 }
 
 // What the child sends, each followed by its fields.

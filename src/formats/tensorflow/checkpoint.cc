@@ -3,6 +3,7 @@
 #include <bit>
 #include <sstream>
 
+#include "base/checksum.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/memory.h"

@@ -1,12 +1,11 @@
 #include "formats/tensorflow/sorted_table.h"
 
-#include <isa-l/crc.h>
 #include <snappy.h>
 
-#include <bit>
 #include <cstring>
 #include <protozero/varint.hpp>
 
+#include "base/checksum.h"
 #include "base/errors.h"
 #include "base/function_ref.h"
 #include "formats/protobuf.h"
@@ -57,17 +56,6 @@ void visit_entries(std::string_view block, FunctionRef<void(const std::string&, 
 }
 
 }  // namespace
-
-Checksum& Checksum::add(const void* bytes, size_t size) {
-  constexpr size_t kMostAtOnce = size_t{1} << 30;
-  auto* data = static_cast<unsigned char*>(const_cast<void*>(bytes));
-  for (size_t done = 0; done < size; done += kMostAtOnce) {
-    state_ = crc32_iscsi(data + done, static_cast<int>(std::min(size - done, kMostAtOnce)), state_);
-  }
-  return *this;
-}
-
-uint32_t Checksum::masked() const { return std::rotr(~state_, 15) + 0xa282ead8U; }
 
 uint64_t take_varint(std::string_view& bytes) try {
   const char* next = bytes.data();

@@ -10,16 +10,6 @@ namespace inferry::tensorflow {
 // The entries of a file in LevelDB's table format, as a checkpoint's index is. Every block's checksum is verified.
 std::map<std::string, std::string> parse_sorted_table(std::string_view file);
 
-// The CRC-32C of some bytes, in the masked form that TensorFlow stores.
-class Checksum {
- public:
-  Checksum& add(const void* bytes, size_t size);
-  uint32_t masked() const;
-
- private:
-  uint32_t state_ = UINT32_MAX;
-};
-
 // These take a little-endian number, or some bytes, off the front. They throw if there are too few.
 uint64_t take_varint(std::string_view& bytes);
 uint32_t take_fixed32(std::string_view& bytes);

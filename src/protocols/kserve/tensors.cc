@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "base/errors.h"
 
 namespace inferry::protocols::kserve {
 namespace {
-
-static_assert(std::endian::native == std::endian::little);
 
 // In the order of ElementType.
 constexpr auto kDatatypes =
@@ -19,15 +16,14 @@ static_assert(kDatatypes.size() == static_cast<size_t>(ElementType::list));
 
 using Length = uint32_t;
 
-Error wrong_size(ElementType type, const Shape& shape, size_t bytes) {
-  return invalid("{} bytes are not {} of shape {}", bytes, datatype_name(type), to_string(shape))
-      .with_remedy("Check the datatype, the shape and binary_data_size.");
-}
-
-Tensor decode_strings(const Shape& shape, std::string_view bytes) {
-  const auto mismatch = [&, size = bytes.size()] { return wrong_size(ElementType::string, shape, size); };
+Tensor decode_strings(const Shape& shape, std::string_view bytes, TensorBudget& budget) {
+  const auto mismatch = [&, size = bytes.size()] {
+    return invalid("{} bytes are not strings of shape {}", size, to_string(shape))
+        .with_remedy("Put each string's length before it, in 32 bits.");
+  };
   if (static_cast<uint64_t>(shape.count()) > bytes.size() / sizeof(Length)) throw mismatch();
-  Tensor tensor(ElementType::string, shape);
+  budget.charge(1, bytes.size());
+  Tensor tensor = budget.allocate(ElementType::string, shape);
   for (std::string& text : tensor.values<std::string>()) {
     Length length = 0;
     if (bytes.size() < sizeof(length)) throw mismatch();
@@ -56,18 +52,8 @@ ElementType parse_datatype(std::string_view name) {
   return static_cast<ElementType>(datatype - kDatatypes.begin());
 }
 
-Tensor decode_tensor(ElementType type, const Shape& shape, std::string_view bytes) {
-  if (type == ElementType::string) return decode_strings(shape, bytes);
-  if (bytes.size() % size_of(type) != 0 || bytes.size() / size_of(type) != static_cast<uint64_t>(shape.count())) {
-    throw wrong_size(type, shape, bytes.size());
-  }
-  Tensor tensor(type, shape);
-  if (type == ElementType::boolean) {
-    std::ranges::transform(bytes, tensor.data<bool>(), [](char byte) { return byte != 0; });
-  } else {
-    bytes.copy(static_cast<char*>(tensor.raw()), bytes.size());
-  }
-  return tensor;
+Tensor decode_tensor(ElementType type, const Shape& shape, std::string_view bytes, TensorBudget& budget) {
+  return type == ElementType::string ? decode_strings(shape, bytes, budget) : tensor_from_bytes(type, shape, bytes, budget);
 }
 
 void append_tensor(std::string& bytes, const Tensor& tensor) {

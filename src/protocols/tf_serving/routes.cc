@@ -1,73 +1,84 @@
-// TensorFlow Serving's REST API: /v1/models/NAME[/versions/N][/metadata | :predict].
+// TensorFlow Serving's REST API: /v1/models/NAME[/versions/N | /labels/L][/metadata | :METHOD].
 
-#include <array>
-
+#include "base/base64.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
-#include "protocols/protocol.h"
-#include "protocols/tf_serving/predict.h"
+#include "protocols/tf_serving/json_calls.h"
+#include "protocols/tf_serving/service.h"
+#include "serving/metrics.h"
 
 namespace inferry::protocols {
+namespace tf_serving {
 namespace {
 
-// In the order of ElementType.
-constexpr auto kTypeNames = std::to_array<std::string_view>(
-    {"DT_FLOAT", "DT_DOUBLE", "DT_HALF", "DT_BFLOAT16", "DT_INT8", "DT_INT16", "DT_INT32", "DT_INT64", "DT_UINT8",
-     "DT_UINT16", "DT_UINT32", "DT_UINT64", "DT_BOOL", "DT_STRING", "DT_VARIANT"});
-static_assert(kTypeNames.size() == static_cast<size_t>(ElementType::list) + 1);
-
 struct Target {
-  std::string name;
-  std::optional<int64_t> version;
-  std::optional<std::string> label;
-  std::string operation;  // Empty for the status, "/metadata", or as ":predict".
+  ModelChoice model;
+  std::string_view operation;  // Empty for the status, "metadata", or as ":predict".
 };
 
 std::optional<Target> parse_target(Path path) {
   if (path.size() < 3 || path[1] != "models") return std::nullopt;
-  std::vector<std::string> parts(path.begin() + 2, path.end());
+  path = path.subspan(2);
   Target target;
-  if (const size_t colon = parts.back().find(':'); colon != std::string::npos) {
-    target.operation = parts.back().substr(colon);
-    parts.back().erase(colon);
-  } else if (parts.size() % 2 == 0 && parts.back() == "metadata") {
-    target.operation = "/metadata";
-    parts.pop_back();
+  if (path.size() % 2 == 0 && path.back() == "metadata") {
+    target.operation = path.back();
+    path = path.first(path.size() - 1);
   }
-  target.name = parts[0];
-  if (parts.size() == 3 && parts[1] == "versions") target.version = serving::parse_version(parts[2]);
-  if (parts.size() == 3 && parts[1] == "labels") target.label = parts[2];
-  if (target.name.empty() || (parts.size() > 1 && !target.version && !target.label)) return std::nullopt;
+  std::string_view last = path.back();
+  if (const size_t colon = last.find(':'); colon != std::string_view::npos && target.operation.empty()) {
+    target.operation = last.substr(colon);
+    last = last.substr(0, colon);
+  }
+  ModelChoice& model = target.model;
+  model.name = path.size() == 1 ? last : path[0];
+  if (path.size() == 3 && path[1] == "versions") model.version = serving::parse_version(last);
+  if (path.size() == 3 && path[1] == "labels") model.label = last;
+  if (model.name.empty() || (path.size() > 1 && !model.version && !model.label)) return std::nullopt;
   return target;
 }
 
-serving::ModelHandle find_servable(const serving::Repository& models, const Target& target) {
-  if (target.label) throw invalid("Unrecognized servable version label: {}", *target.label);
-  if (auto model = models.find(target.name, target.version)) return model;
-  if (target.version) throw not_found("Servable not found for request: Specific({}, {})", target.name, *target.version);
-  throw not_found("Servable not found for request: Latest({})", target.name);
+HttpResponse status(const serving::Repository& models, const ModelChoice& choice) {
+  JsonWriter json;
+  json.begin_object().key("model_version_status").begin_array();
+  for (const auto& [version, state, error] : version_statuses(models, choice)) {
+    json.begin_object().field("version", std::to_string(version)).field("state", to_string(state));
+    json.key("status").begin_object().field("error_code", error ? serving::status_name(error->status()) : "OK");
+    json.field("error_message", error ? error->what() : "").end_object().end_object();
+  }
+  return {.body = json.end_array().end_object().take()};
 }
 
-HttpResponse status(const serving::Repository& models, const Target& target) {
-  if (!models.find(target.name)) throw not_found("Could not find any versions of model {}", target.name);
-  const serving::ModelHandle model = models.find(target.name, target.version);
-  if (!model) throw not_found("Could not find version {} of model {}", target.version.value_or(0), target.name);
-  JsonWriter json;
-  json.begin_object().key("model_version_status").begin_array().begin_object();
-  json.field("version", std::to_string(model->version)).field("state", "AVAILABLE");
-  json.key("status").begin_object().field("error_code", "OK").field("error_message", "").end_object();
-  return {.body = json.end_object().end_array().end_object().take()};
+// Leaves the object open.
+void begin_tensor(JsonWriter& json, ElementType type, const std::optional<Shape>& shape) {
+  json.begin_object().field("dtype", type_name(type)).key("tensor_shape").begin_object().key("dim").begin_array();
+  for (const int64_t size : shape.value_or(Shape())) {
+    json.begin_object().field("size", std::to_string(size)).field("name", "").end_object();
+  }
+  json.end_array().field("unknown_rank", !shape).end_object();
 }
 
 void write_ports(JsonWriter& json, const std::vector<Port>& ports) {
   json.begin_object();
   for (const Port& port : ports) {
-    json.key(port.name).begin_object().field("dtype", kTypeNames[static_cast<size_t>(port.type)]);
-    json.key("tensor_shape").begin_object().key("dim").begin_array();
-    for (const int64_t size : port.shape.value_or(Shape())) {
-      json.begin_object().field("size", std::to_string(size)).field("name", "").end_object();
+    begin_tensor(json.key(port.name), port.type, port.shape);
+    json.field("name", port.tensor).end_object();
+  }
+  json.end_object();
+}
+
+// Each is a TensorProto in protobuf's JSON form.
+void write_defaults(JsonWriter& json, const TensorMap& defaults) {
+  json.begin_object();
+  for (const auto& [name, tensor] : defaults) {
+    begin_tensor(json.key(name), tensor.type(), tensor.shape());
+    if (tensor.type() == ElementType::string) {
+      json.key("string_val").begin_array();
+      for (const std::string& text : tensor.values<std::string>()) json.value(encode_base64(text));
+      json.end_array();
+    } else {
+      json.field("tensor_content", encode_base64({static_cast<const char*>(tensor.raw()), tensor.byte_size()}));
     }
-    json.end_array().field("unknown_rank", !port.shape).end_object().field("name", port.tensor).end_object();
+    json.end_object();
   }
   json.end_object();
 }
@@ -81,27 +92,26 @@ HttpResponse metadata(const serving::ServedModel& model) {
     json.key(signature.name).begin_object();
     write_ports(json.key("inputs"), signature.inputs);
     write_ports(json.key("outputs"), signature.outputs);
-    json.field("method_name", "tensorflow/serving/predict").key("defaults").raw("{}").end_object();
+    write_defaults(json.field("method_name", signature.method).key("defaults"), signature.defaults);
+    json.end_object();
   }
   return {.body = json.end_object().end_object().end_object().end_object().take()};
 }
 
-Action route(const serving::Repository& models, const HttpRequest& request, Path path) {
-  const std::optional<Target> target = parse_target(path);
-  if (target && is_read(request)) {
-    if (target->operation.empty()) return status(models, *target);
-    if (target->operation == "/metadata") return metadata(*find_servable(models, *target));
-  } else if (target && request.method == "POST") {
-    if (target->operation == ":predict") {
-      const serving::ModelHandle model = find_servable(models, *target);
-      return Job{model, [model](HttpRequest& call, const RunOptions& options) {
-                   return tf_serving::predict(*model, call, options);
-                 }};
-    }
-    if (target->operation == ":classify" || target->operation == ":regress") {
-      throw unsupported("{} is not supported", target->operation).with_remedy("Use :predict.");
+Action route(const Front& front, const HttpRequest& request, Path path) {
+  const serving::Repository& models = front.server.models();
+  if (std::optional<Target> target = parse_target(path)) {
+    auto& [model, operation] = *target;
+    if (request.method == "POST") {
+      if (operation == ":predict") return Submission{std::move(model), json_predict(front.options)};
+      if (operation == ":classify") return Submission{std::move(model), json_classify(front.options)};
+      if (operation == ":regress") return Submission{std::move(model), json_regress(front.options)};
+    } else if (is_read(request)) {
+      if (operation.empty()) return status(models, model);
+      if (operation == "metadata") return metadata(*find_servable(models, model));
     }
   }
+  if (is_read(request) && path.size() == 2 && path[1] == "models") return list_models(models);
   throw invalid("Malformed request: {} {}", request.method, request.target);
 }
 
@@ -110,7 +120,8 @@ HttpResponse refuse(const Error& error) {
 }
 
 }  // namespace
+}  // namespace tf_serving
 
-const Protocol kTfServing{route, refuse};
+const RestDialect kTfServing{tf_serving::route, tf_serving::find_servable, tf_serving::refuse};
 
 }  // namespace inferry::protocols

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "protocols/protocol.h"
+#include "protocols/rest.h"
 
 namespace inferry::protocols::kserve {
 
 // POST /v2/models/NAME/infer, with tensors as JSON or in the binary extension's form.
-HttpResponse infer(const serving::ServedModel& model, HttpRequest& request, const RunOptions& options);
+std::unique_ptr<RestCall> json_infer(const WireOptions& options);
 
 }  // namespace inferry::protocols::kserve

@@ -1,0 +1,141 @@
+#include "protocols/model_call.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/errors.h"
+
+namespace inferry::protocols {
+namespace {
+
+constexpr int64_t kMostItems = 4096;
+
+int64_t count_items(const Signature& signature, const TensorMap& inputs) {
+  std::optional<int64_t> count;
+  for (const Port& port : signature.inputs) {
+    const auto input = inputs.find(port.name);
+    if (input == inputs.end()) throw invalid("input '{}' is missing", port.name);
+    const Tensor& items = input->second;
+    if (items.type() != ElementType::string || items.size() == 0 ||
+        (items.rank() > 0 && items.dim(0) != items.size()) || items.size() != count.value_or(items.size())) {
+      throw invalid("input '{}' is {} of shape {}", port.name, to_string(items.type()), to_string(items.shape()))
+          .with_remedy("Send the pipeline one string for each picture or text, and as many for every input.");
+    }
+    count = items.size();
+  }
+  if (count > kMostItems) throw invalid("the request has more than {} items", kMostItems).with_remedy("Send fewer.");
+  return count.value_or(0);
+}
+
+// One row for each item.
+Tensor stack_tensors(const std::string& output, std::span<const Answers> answers) {
+  const auto& first = std::get<Tensor>(answers.front().at(output));
+  const bool has_row_axis = first.rank() > 0 && first.dim(0) == 1;
+  Shape shape{std::ssize(answers)};
+  for (int axis = has_row_axis ? 1 : 0; axis < first.rank(); ++axis) shape.push_back(first.dim(axis));
+  if (answers.size() == 1) return first.reshaped(shape);
+
+  Tensor rows(first.type(), shape);
+  for (int64_t row = 0; row < std::ssize(answers); ++row) {
+    const auto& next = std::get<Tensor>(answers[row].at(output));
+    if (next.shape() != first.shape() || next.type() == ElementType::list) {
+      throw invalid("output '{}' does not have one shape for all the items", output).with_remedy("Send one at a time.");
+    }
+    if (next.type() == ElementType::string) {
+      std::ranges::copy(next.values<std::string>(), rows.data<std::string>() + row * next.size());
+    } else if (next.size() > 0) {
+      std::memcpy(static_cast<char*>(rows.raw()) + row * next.byte_size(), next.raw(), next.byte_size());
+    }
+  }
+  return rows;
+}
+
+Tensor json_texts(const std::string& output, std::span<const Answers> answers) {
+  Tensor texts(ElementType::string, {std::ssize(answers)});
+  std::ranges::transform(answers, texts.data<std::string>(),
+                         [&](const Answers& item) { return to_json(item.at(output)); });
+  return texts;
+}
+
+}  // namespace
+
+Items ModelCall::ItemWork::item(int64_t index) const {
+  Items item;
+  for (const auto& [name, tensor] : request.inputs) item.emplace(name, tensor.data<std::string>()[index]);
+  return item;
+}
+
+Answers ModelCall::ItemWork::wanted(Answers answers) const {
+  if (request.outputs.empty()) return answers;
+  std::erase_if(answers, [&](const auto& answer) { return std::ranges::count(request.outputs, answer.first) == 0; });
+  return answers;
+}
+
+const Signature* ModelCall::item_signature(const serving::ServedModel& model, std::string_view signature,
+                                           std::string_view input) {
+  if (!model.pipeline) return nullptr;
+  const std::string& own = model.compiled.signature(model.pipeline->signature()).name;
+  const std::vector<std::string> inputs = model.pipeline->input_names();
+  if ((!signature.empty() && signature != own) || (!input.empty() && std::ranges::count(inputs, input) == 0)) {
+    return nullptr;
+  }
+  items_ = std::make_unique<ItemWork>();
+  Signature& ports = items_->signature;
+  ports.name = own;
+  for (const std::string& name : inputs) ports.inputs.push_back({.name = name, .type = ElementType::string});
+  for (const std::string& name : model.pipeline->output_names()) ports.outputs.push_back({.name = name});
+  return &ports;
+}
+
+serving::Inference ModelCall::parse(const serving::ServedModel& model) {
+  serving::Inference inference = decode(model);
+  if (!items_) return inference;
+  items_->count = count_items(items_->signature, inference.inputs);
+  items_->request = std::move(inference);
+  if (items_->count > 1) return {};
+  // A lone item's run is left to the server, which may merge it with others.
+  const Pipeline& pipeline = *model.pipeline;
+  items_->prepared = pipeline.prepare(items_->item(0));
+  return {&model.compiled.signature(pipeline.signature()), items_->prepared.tensors, pipeline.output_names()};
+}
+
+void ModelCall::encode(const serving::ServedModel& model, const TensorMap& outputs) {
+  if (!items_) return write(model, outputs);
+  const Answers answers = items_->wanted(model.pipeline->interpret(items_->prepared, outputs));
+  write_answers(model, {&answers, 1});
+}
+
+void ModelCall::run(const serving::ServedModel& model, const RunOptions& options) {
+  std::vector<Answers> answers;
+  for (int64_t index = 0; index < items_->count; ++index) {
+    try {
+      answers.push_back(items_->wanted(model.pipeline->run(items_->item(index), options)));
+    } catch (const Error& error) {
+      throw within(error, fmt::format("item {}", index));
+    }
+  }
+  write_answers(model, answers);
+}
+
+void ModelCall::write_answers(const serving::ServedModel& model, std::span<const Answers> answers) {
+  TensorMap outputs;
+  for (const auto& [name, answer] : answers.front()) {
+    outputs.emplace(name,
+                    std::holds_alternative<Tensor>(answer) ? stack_tensors(name, answers) : json_texts(name, answers));
+  }
+  write(model, outputs);
+}
+
+void submit(serving::Server& server, const ModelChoice& choice, FindModel find, std::unique_ptr<ModelCall> call) {
+  serving::ModelHandle model;
+  try {
+    model = find(server.models(), choice);
+  } catch (const std::exception&) {
+    const Error error = serving::current_error();
+    server.record_refusal(choice.name, call->info, error);
+    return call->finish(&error);
+  }
+  server.submit(std::move(model), std::move(call));
+}
+
+}  // namespace inferry::protocols

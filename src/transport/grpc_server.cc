@@ -1,0 +1,73 @@
+// The sockets are accepted here and not by gRPC, whose listener has no limit on connections, and shuts for good once
+// the process has run out of descriptors.
+
+#include "transport/grpc_server.h"
+
+#include <sys/stat.h>
+
+#include <list>
+#include <mutex>
+
+#include "base/modules.h"
+#include "transport/acceptor.h"
+#include "transport/grpc_module/engine.h"
+#include "transport/tls.h"
+
+namespace inferry::transport {
+namespace {
+
+// 0 if the descriptor is closed.
+ino_t inode_of(int descriptor) {
+  struct stat file{};
+  return fstat(descriptor, &file) == 0 ? file.st_ino : 0;
+}
+
+}  // namespace
+
+class GrpcServer::State {
+ public:
+  State(const GrpcOptions& options, GrpcMethods methods) : max_connections_(options.max_connections) {
+    if (options.tls) make_tls_context(*options.tls);  // gRPC would not say what is wrong with them.
+    if (options.port) acceptors.emplace_back(options.host, *options.port);
+    if (!options.unix_socket.empty()) acceptors.emplace_back(options.unix_socket);
+    const auto start = reinterpret_cast<decltype(&inferry_start_grpc)>(
+        module_entry("libinferry_grpc.so", "inferry_start_grpc", "gRPC"));
+    engine_.reset(start(options, methods));
+    for (Acceptor& acceptor : acceptors) {
+      acceptor.start([this](Descriptor socket, bool /*from_loopback*/) { admit(std::move(socket)); });
+    }
+  }
+
+ private:
+  void admit(Descriptor socket) {
+    const std::lock_guard lock(mutex_);
+    // gRPC does not say when it closes a socket, but the descriptor then no longer leads to the same one.
+    if (admitted_.size() >= max_connections_) {
+      std::erase_if(admitted_, [](const auto& entry) { return inode_of(entry.first) != entry.second; });
+    }
+    if (admitted_.size() >= max_connections_) return;
+    admitted_[socket.get()] = inode_of(socket.get());
+    engine_->adopt(socket.release());
+  }
+
+  const size_t max_connections_;
+  std::mutex mutex_;
+  std::map<int, ino_t> admitted_;
+  std::unique_ptr<GrpcEngine> engine_;
+
+ public:
+  // Last, so that they close first.
+  std::list<Acceptor> acceptors;
+};
+
+GrpcServer::GrpcServer(const GrpcOptions& options, GrpcMethods methods)
+    : state_(std::make_unique<State>(options, std::move(methods))) {
+  if (options.port) urls_.push_back((options.tls ? "grpcs://" : "grpc://") + state_->acceptors.front().address());
+  if (!options.unix_socket.empty()) urls_.push_back(state_->acceptors.back().address());
+}
+
+GrpcServer::~GrpcServer() = default;
+
+void GrpcServer::stop() { state_.reset(); }
+
+}  // namespace inferry::transport

@@ -1,0 +1,72 @@
+"""Pictures and texts on the tensor protocols."""
+
+import base64
+import io
+import json
+
+import models
+import numpy as np
+import pytest
+from PIL import Image
+from rpc import connected, refused
+from servers import DIGITS, serving
+
+SEVEN = (DIGITS / "seven.png").read_bytes()
+
+
+def plain_picture(level):
+    file = io.BytesIO()
+    Image.new("L", (8, 8), level).save(file, "png")
+    return file.getvalue()
+
+
+def b64(content):
+    return {"b64": base64.b64encode(content).decode()}
+
+
+@pytest.mark.parametrize("pictures", [[SEVEN], [SEVEN, plain_picture(90), SEVEN]], ids=len)
+def test_every_protocol_gives_the_answer_of_the_pipeline(server, rpc, pictures):
+    answers = [server.post("/predictions/digits", picture).json for picture in pictures]
+    (output,) = answers[0]
+    column = [answer[output] for answer in answers]
+    texts = list(map(b64, pictures))
+
+    def predict(**body):
+        return server.post("/v1/models/digits:predict", body).json
+
+    assert (
+        predict(instances=texts) == predict(instances=[{"picture": text} for text in texts]) == {"predictions": answers}
+    )
+    assert predict(inputs={"picture": texts}) == {"outputs": {output: column}}
+    assert list(map(json.loads, rpc.predict("digits", {"picture": np.array(pictures, object)})[output])) == column
+
+    given = {"name": "picture", "datatype": "BYTES", "shape": [len(pictures), 1]}
+    (reply,) = server.post("/v2/models/digits/infer", {"inputs": [given | {"data": texts}]}).json["outputs"]
+    assert (reply["name"], list(map(json.loads, reply["data"]))) == (output, column)
+    contents = {"bytes_contents": [text["b64"] for text in texts]}
+    (raw,) = rpc.call("ModelInfer", model_name="digits", inputs=[given | {"contents": contents}]).raw_output_contents
+    assert json.loads(raw[4:][: int.from_bytes(raw[:4], "little")]) == column[0]
+
+
+def test_bad_items(server, rpc):
+    reply = server.post("/v1/models/digits:predict", {"instances": [b64(SEVEN), "not a picture"]})
+    assert (reply.status, reply.json["error"][:7]) == (400, "item 1:")
+    with refused("INVALID_ARGUMENT", "one string for each"):
+        rpc.predict("digits", {"picture": np.array([[SEVEN, SEVEN]], object)})
+
+
+def test_numbers_bypass_the_pipeline_and_tensors_come_back_as_rows(inferry, tmp_path):
+    models.sum_and_difference(tmp_path / "model.onnx")
+    (tmp_path / "inferry.yaml").write_text("inputs: {a: {image: {size: [1, 2]}}, b: {image: {size: [1, 2]}}}")
+    with serving(inferry, f"pair={tmp_path}") as server, connected(server) as rpc:
+        assert rpc.predict("pair", {"a": np.float32([[1, 2]]), "b": np.float32([[3, 5]])})["sum"].tolist() == [[4, 7]]
+        body = {"instances": [{"a": [1, 2], "b": [3, 5]}]}
+        assert server.post("/v1/models/pair:predict", body).json["predictions"][0]["sum"] == [4, 7]
+
+        a, b = (np.array(list(map(plain_picture, levels)), object) for levels in ([5, 9], [3, 1]))
+        request = rpc.predict_request("pair", {"a": a, "b": b})
+        request.output_filter.append("difference")
+        outputs = rpc.stub("Predict")(request, timeout=30).outputs
+        assert {name: list(output.float_val) for name, output in outputs.items()} == {"difference": [2, 2, 8, 8]}
+        with refused("INVALID_ARGUMENT", "as many for every input"):
+            rpc.predict("pair", {"a": a, "b": b[:1]})

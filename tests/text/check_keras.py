@@ -37,7 +37,7 @@ CLEANINGS = [
 
 
 def keras(*calls):
-    command = [os.environ["INFERRY_TF1_PYTHON"], HERE / "keras_oracle.py"]
+    command = [os.environ["INFERRY_TF1_PYTHON"], "-E", HERE / "keras_oracle.py"]
     return json.loads(
         subprocess.run(command, input=json.dumps(calls), stdout=subprocess.PIPE, text=True, check=True).stdout
     )

@@ -69,7 +69,7 @@ def test_chinese_classifier(inferry, tmp_path, cleaning):
     texts = chinese_sentences(300, seed=4)
     texts += ["", " \n", "".join(texts[:100]), "\n".join(texts)]
     counts = Counter(word for text in texts for word in words_of(text))
-    vocabulary = {word: rank for rank, (word, _) in enumerate(counts.most_common(499), start=1)}
+    vocabulary = {word: rank for rank, (word, _) in enumerate(counts.most_common(299), start=1)}
     sequences = [[vocabulary[word] for word in words_of(text) if word in vocabulary] for text in texts]
     assert max(map(len, sequences)) > 64
     (expected,) = keras(("predict", str(CORPUS / "seeds/market_blstm_hdf5/checkpoint.hdf5"), sequences))

@@ -65,16 +65,16 @@ VocabularyFile read_keras(const Json& config) {
   VocabularyFile file{.framing = {.pads_front = true, .truncates_front = true}};  // As pad_sequences does.
   Tokenizer& tokenizer = file.tokenizer;
   simdjson::dom::parser parser;
-  const Json index = config["word_index"];
-  tokenizer.vocabulary = read_ids(index.is_string() ? parse(parser, text_of(index)) : index);
+  const Json index = parse(parser, text_of(config["word_index"]));
+  tokenizer.vocabulary = read_ids(index);
   if (!is_absent(config["num_words"])) {
     if (const int64_t limit = whole_number(config["num_words"], "num_words"); limit > 0) tokenizer.id_limit = limit;
   }
   if (!is_absent(config["oov_token"])) {
-    // It may be a number, which JSON has made a string in the index.
+    // It may be a number. JSON has then made it a string, which a later word may spell too.
     const simdjson::dom::element token = config["oov_token"].value();
-    tokenizer.unknown_id =
-        tokenizer.id_of(token.is_string() ? std::string(token.get_string().value()) : simdjson::minify(token));
+    const std::string name = token.is_string() ? std::string(token.get_string().value()) : simdjson::minify(token);
+    tokenizer.unknown_id = whole_number(index[std::string_view(name)], name);
   }
   file.lowercases = flag_of(config["lower"], true);
   if (flag_of(config["char_level"], false)) {
@@ -217,9 +217,9 @@ VocabularyFile plain(Vocabulary vocabulary, bool numbered_by_place) {
 
 VocabularyFile read_json(std::string_view text, int64_t first_id) try {
   simdjson::dom::parser parser;
-  const Json root = parse(parser, text);
+  Json root = parse(parser, text);
   // Keras's to_json() gives a string, which many pass to json.dump.
-  if (root.is_string()) return read_json(text_of(root), first_id);
+  if (root.is_string()) root = parse(parser, std::string(text_of(root)));
   if (root.is_array()) {
     std::vector<std::string_view> tokens;
     std::ranges::transform(items_of(root), std::back_inserter(tokens), text_of);

@@ -199,7 +199,7 @@ const std::vector<Token>& positions_of(const Inputs& inputs, const std::string& 
 }  // namespace
 
 ItemStep make_text_step(const Setting& setting, const Port& port) {
-  // Shared, since copies of a step should not copy its vocabulary.
+  // Shared, since a vocabulary cannot be copied.
   return [step = std::make_shared<const TextStep>(setting, port)](std::string_view text) { return (*step)(text); };
 }
 

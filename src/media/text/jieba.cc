@@ -57,7 +57,7 @@ class Jieba {
     spellings.reserve(added.size());
     for (const UserWord& entry : added) spellings.emplace_back(entry.word);
     user_words_ = Trie(spellings);
-    banned_words_ = std::ranges::count(added, 0, &UserWord::frequency) > 0 ? user_words_ : Trie();
+    if (std::ranges::count(added, 0, &UserWord::frequency) > 0) banned_words_ = Trie(spellings);
     for (const UserWord& entry : added) {
       const std::u32string word = from_utf8(entry.word);
       const int64_t frequency = entry.frequency ? *entry.frequency : frequency_to_keep_whole(word);
@@ -69,7 +69,7 @@ class Jieba {
     if (options.hmm) hmm_ = &standard_hmm();
   }
 
-  std::vector<Span> operator()(std::u32string_view text) const {
+  std::vector<Span> cut(std::u32string_view text) const {
     std::vector<Span> words;
     words.reserve(text.size());
     std::vector<Route> routes;
@@ -114,7 +114,7 @@ class Jieba {
   int64_t frequency_to_keep_whole(std::u32string_view word) const {
     const auto total = static_cast<double>(total_);
     double probability = 1;
-    for (const Span part : (*this)(word)) {
+    for (const Span part : cut(word)) {
       const Place place = place_of(part.of(word));
       probability *= static_cast<double>(place.exists() ? frequency_at(place) : 1) / total;
     }
@@ -125,12 +125,16 @@ class Jieba {
   void find_routes(std::u32string_view block, std::vector<Route>& routes) const {
     const double log_total = std::log(static_cast<double>(total_));
     routes.assign(block.size() + 1, {});
+    // The dictionary is larger than the processor's nearer caches.
+    const Trie& trie = dictionary_->frequencies;
+    for (const char32_t character : block) trie.prefetch(Trie::kRoot, character);
+    for (size_t at = 1; at < block.size(); ++at) trie.prefetch(trie.next(Trie::kRoot, block[at - 1]), block[at]);
     for (size_t begin = block.size(); begin-- > 0;) {
       Route& best = routes[begin];
       Place place;
       for (size_t end = begin; end < block.size() && place.exists();) {
         const char32_t character = block[end++];
-        place = {dictionary_->frequencies.next(place.standard, character), user_words_.next(place.user, character)};
+        place = {trie.next(place.standard, character), user_words_.next(place.user, character)};
         const int64_t frequency = frequency_at(place);
         if (frequency == 0) continue;
         const double score = std::log(static_cast<double>(frequency)) - log_total + routes[end].score;
@@ -188,6 +192,8 @@ class Jieba {
 
 }  // namespace
 
-Splitter jieba_splitter(const JiebaOptions& options) { return Jieba(options); }
+Splitter jieba_splitter(const JiebaOptions& options) {
+  return [jieba = std::make_shared<const Jieba>(options)](std::u32string_view text) { return jieba->cut(text); };
+}
 
 }  // namespace inferry::media

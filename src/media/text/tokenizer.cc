@@ -13,6 +13,10 @@ using Take = FunctionRef<void(const Token&)>;
 
 // Gives each literal token to `take`, leftmost and longest first, and what lies between them to `go_on`.
 void take_literals(Text text, const Vocabulary& literals, Take take, FunctionRef<void(Text)> go_on) {
+  if (literals.ids.empty()) {
+    go_on(std::move(text));
+    return;
+  }
   uint32_t done = 0;
   const auto go_on_until = [&](uint32_t end) {
     Text part;

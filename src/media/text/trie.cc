@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/memory.h"
 #include "media/text/unicode.h"
 
 namespace inferry::media {
@@ -22,8 +23,11 @@ Trie::Trie(std::span<const std::string_view> words) {
     previous = word;
   }
   if (nodes > kMostNodes) throw over_limit("the words have more than {} characters in all", kMostNodes);
-  // Most walks end in a miss, which is slow in a table much fuller than this.
-  slots_.resize(nodes + nodes * 2 / 3 + 1);
+  // Misses are slow in a table much fuller than this.
+  const size_t count = nodes + nodes * 2 / 3 + 1;
+  memory_ = allocate_pages(count * sizeof(Slot));
+  slots_ = {static_cast<Slot*>(memory_.get()), count};
+  std::ranges::uninitialized_fill(slots_, Slot());
 }
 
 void Trie::set(std::u32string_view word, int64_t number) {
@@ -33,6 +37,7 @@ void Trie::set(std::u32string_view word, int64_t number) {
     const Node child = place_of(node, character);
     slots_[child].parent = node;
     slots_[child].character = character;
+    if (node != kRoot) slots_[node].followers |= follower_bit(character);
     node = child;
   }
   slots_[node].number = number;

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
 
 #include "ops/compose.h"
 #include "ops/matmul.h"
@@ -105,6 +108,43 @@ Values recognise_hard_sigmoid(const Patch& p) {
   return {};
 }
 
+// Whether `value` is `x` times the constant `factor`, to the digits that exporters write.
+bool is_multiple(Value value, Value x, float factor) {
+  const bool divides = is_binary(value, BinaryKind::div);
+  if ((!divides && !is_binary(value, BinaryKind::mul)) || value.rank() != x.rank()) return false;
+  const int side = divides || value.operand(0) == x ? 0 : 1;
+  const float given = scalar_of(value.operand(1 - side)).value_or(0);
+  return value.operand(side) == x && std::abs((divides ? 1 / given : given) - factor) <= 1e-7F;
+}
+
+// The x of 1 + erf(x / sqrt(2)), or null.
+Value erf_gate_input(Value gate) {
+  for (int side = 0; side < 2 && is_binary(gate, BinaryKind::add); ++side) {
+    const Value erf = gate.operand(side);
+    if (!is_unary(erf, {UnaryKind::erf}) || scalar_of(gate.operand(1 - side)) != 1.0F) continue;
+    for (const Value x : erf.operand(0).node->inputs) {
+      if (gate.rank() == x.rank() && is_multiple(erf.operand(0), x, std::numbers::sqrt2_v<float> / 2)) return x;
+    }
+  }
+  return {};
+}
+
+// x * (1 + erf(x / sqrt(2))) * 0.5, in any order -> gelu(x)
+Values recognise_gelu(const Patch& p) {
+  const auto* op = p.is<Binary>();
+  for (int side = 0; side < 2 && op != nullptr && op->kind == BinaryKind::mul; ++side) {
+    if (!is_binary(p.input(side), BinaryKind::mul)) continue;
+    const std::array factors{p.input(side).operand(0), p.input(side).operand(1), p.input(1 - side)};
+    for (const Value gate : factors) {
+      const Value x = erf_gate_input(gate);
+      const auto is_half = [&](Value factor) { return scalar_of(factor) == 0.5F && factor.rank() <= x.rank(); };
+      if (x && std::ranges::count(factors, x) == 1 && std::ranges::any_of(factors, is_half))
+        return {unary(p.builder(), UnaryKind::gelu, x)};
+    }
+  }
+  return {};
+}
+
 // d / sqrt(mean(d * d) + epsilon) -> Normalize(d); and with d = x - mean(x), the centred Normalize(x)
 Values recognise_normalization(const Patch& p) {
   const auto* op = p.is<Binary>();
@@ -137,8 +177,8 @@ Values absorb_transpose(const Patch& p) {
 }  // namespace
 
 std::vector<Rule> simplification_rules() {
-  return {drop_identity,          drop_expansion,          expand_small_power, recognise_swish,
-          recognise_hard_sigmoid, recognise_normalization, absorb_transpose};
+  return {drop_identity,          drop_expansion, expand_small_power,      recognise_swish,
+          recognise_hard_sigmoid, recognise_gelu, recognise_normalization, absorb_transpose};
 }
 
 Graph simplify(Graph graph) {

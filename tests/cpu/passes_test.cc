@@ -54,6 +54,21 @@ TEST(Passes, BiasAndActivationReachAConvolutionThroughASqueeze) {
   });
 }
 
+TEST(Passes, SpelledOutGeluIsRecognisedInAnyOrderButNotANearMiss) {
+  for (const double divisor : {1.4142135623730951, 1.41}) {
+    for_trials(2, [divisor, halves_first = false](Trial& t) mutable {
+      t.data({3, 40});
+      halves_first = !halves_first;
+      const auto spelled = [&](Builder& b, const Values& in) {
+        const Value gate = add(b, unary(b, UnaryKind::erf, div(b, in[0], divisor)), 1);
+        return Values{halves_first ? mul(b, mul(b, in[0], 0.5), gate) : mul(b, mul(b, in[0], gate), 0.5)};
+      };
+      t.expect_close(spelled, 1e-6, 1e-6);
+      EXPECT_EQ(t.kernels() == "Chain gelu\n", divisor != 1.41) << t.kernels();
+    });
+  }
+}
+
 TEST(Passes, SpelledOutLayerNormAndSwishAreRecognised) {
   for_trials(1, [](Trial& t) {
     t.data({3, 40});

@@ -138,6 +138,14 @@ TEST(Conv, Winograd) {
   });
 }
 
+TEST(Conv, WinogradWithDilation) {
+  for_trials(24, [](Trial& t) {
+    const auto axis = [&] { return WindowAxis{3, 1, t.between(1, 6), t.between(0, 6), t.between(0, 6)}; };
+    const Conv op{{{axis(), axis()}}};
+    check_conv(t, op, t.image(op.window, 24, t.between(30, 50)), t.between(40, 80), kWinogradTolerance);
+  });
+}
+
 TEST(Conv, WinogradOnSparseImages) {
   for_trials(6, [](Trial& t) {
     const Conv op{{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}}};

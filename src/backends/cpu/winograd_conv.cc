@@ -23,8 +23,28 @@ int64_t positions_of(int m) { return int64_t{m + 2} * (m + 2); }
 // A stride of an odd number of cache lines, so that the positions do not all compete for one set of the cache.
 int64_t staggered(int64_t floats) { return (ceil_div<int64_t>(floats, 16) | 1) * 16; }
 
+// The tiles along one axis. A dilated filter is a plain one on every so many cells, so each such phase is tiled apart.
+struct TileAxis {
+  TileAxis(const Window& window, int axis, const Shape& out, int tile)
+      : cells(out[axis + 1]),
+        step(window.axes[axis].dilation),
+        m(tile),
+        per_phase(ceil_div(ceil_div(cells, step), m)),
+        count(std::min(step, cells) * per_phase) {}
+
+  int64_t first_cell(int64_t tile) const { return tile / per_phase + tile % per_phase * m * step; }
+  // The last tile of a phase may have none.
+  int cells_from(int64_t first) const { return static_cast<int>(std::min(m, (cells - first + step - 1) / step)); }
+
+  int64_t cells;
+  int64_t step;
+  int64_t m;
+  int64_t per_phase;
+  int64_t count;
+};
+
 // The tile size that is cheapest for this output, or 0 for the direct way. Costs are in multiply-adds.
-int best_tile(const Shape& out, int64_t channels) {
+int best_tile(const Window& window, const Shape& out, int64_t channels) {
   // Fetching a weight from memory takes about as long as multiplying by it this many times.
   constexpr double kFetchCost = 12;
   constexpr double kTransformCost = 14;
@@ -32,7 +52,8 @@ int best_tile(const Shape& out, int64_t channels) {
   int best = 0;
   double lowest = 9 * weights * std::max(static_cast<double>(out.count(0, 3)), kFetchCost);
   for (const int m : {2, 4}) {
-    const auto tiles = static_cast<double>(out[0] * ceil_div<int64_t>(out[1], m) * ceil_div<int64_t>(out[2], m));
+    const auto tiles =
+        static_cast<double>(out[0] * TileAxis(window, 0, out, m).count * TileAxis(window, 1, out, m).count);
     const double cost =
         static_cast<double>(positions_of(m)) *
         (weights * std::max(tiles, kFetchCost) + tiles * kTransformCost * static_cast<double>(channels + out[3] + 32));
@@ -58,9 +79,9 @@ class Convolution {
         outputs_(out_[3]),
         top_(conv.op.window.resolve(0, in_[1]).before),
         left_(conv.op.window.resolve(1, in_[2]).before),
-        tile_rows_(ceil_div<int64_t>(out_[1], m)),
-        tile_columns_(ceil_div<int64_t>(out_[2], m)),
-        tiles_(out_[0] * tile_rows_ * tile_columns_),
+        down_(conv.op.window, 0, out_, m),
+        across_(conv.op.window, 1, out_, m),
+        tiles_(out_[0] * down_.count * across_.count),
         finish_(conv.epilogue.finish(io)),
         zeros_(io.scratch<float>(channels_)),
         is_uneven_(io.scratch<bool>(tiles_)) {
@@ -114,15 +135,10 @@ class Convolution {
   };
 
   Tile tile_at(int64_t index) const {
-    const int64_t item = index / (tile_rows_ * tile_columns_);
-    const int64_t y = index / tile_columns_ % tile_rows_ * m_;
-    const int64_t x = index % tile_columns_ * m_;
-    return {item,
-            y,
-            x,
-            static_cast<int>(std::min<int64_t>(m_, out_[1] - y)),
-            static_cast<int>(std::min<int64_t>(m_, out_[2] - x)),
-            (item * out_[1] + y) * out_[2] + x};
+    const int64_t item = index / (down_.count * across_.count);
+    const int64_t y = down_.first_cell(index / across_.count % down_.count);
+    const int64_t x = across_.first_cell(index % across_.count);
+    return {item, y, x, down_.cells_from(y), across_.cells_from(x), (item * out_[1] + y) * out_[2] + x};
   }
 
   void transform_inputs(int64_t first, int64_t count, float* inputs) const {
@@ -131,16 +147,16 @@ class Convolution {
     for (int64_t i = 0; i < count; ++i) {
       const Tile tile = tile_at(first + i);
       const float** pixel = patch.pixels.data();
-      for (int64_t y = tile.y - top_; y < tile.y - top_ + m_ + 2; ++y) {
+      for (int64_t row = 0, y = tile.y - top_; row < m_ + 2; ++row, y += down_.step) {
         const int64_t width = y >= 0 && y < in_[1] ? in_[2] : 0;
         const int64_t line = (tile.item * in_[1] + y) * in_[2];
-        for (int64_t x = tile.x - left_; x < tile.x - left_ + m_ + 2; ++x) {
+        for (int64_t column = 0, x = tile.x - left_; column < m_ + 2; ++column, x += across_.step) {
           *pixel++ = x >= 0 && x < width ? image + (line + x) * channels_ : zeros_;
         }
       }
       patch.rows = tile.rows;
       patch.columns = tile.columns;
-      patch.follows_last = i > 0 && tile.x > 0;
+      patch.follows_last = i > 0 && tile.x >= across_.step;
       is_uneven_[first + i] =
           !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
     }
@@ -154,15 +170,17 @@ class Convolution {
       gemm({count, channels_, columns, inputs + position * channels_, tile_stride_, weights,
             products + position * product_stride_, kSlab, Finish(), true});
     }
+    const int64_t row_stride = down_.step * out_[2] * outputs_;
+    const int64_t pixel_stride = across_.step * outputs_;
     for (int64_t i = 0; i < count; ++i) {
-      if (is_uneven_[first + i]) continue;
       const Tile tile = tile_at(first + i);
+      if (is_uneven_[first + i] || tile.rows == 0 || tile.columns == 0) continue;
       const int64_t offset = tile.first_cell * outputs_ + column;
       float* const out = io_.output().data<float>() + offset;
-      winograd_output(m_, {products + i * kSlab, product_stride_, columns, out, out_[2] * outputs_, outputs_, tile.rows,
+      winograd_output(m_, {products + i * kSlab, product_stride_, columns, out, row_stride, pixel_stride, tile.rows,
                            tile.columns, finish_.at(offset, column)});
       for (int y = 0; y < tile.rows && conv_.epilogue.tail; ++y) {
-        conv_.epilogue.apply_tail(out + y * out_[2] * outputs_, tile.columns, columns, outputs_);
+        conv_.epilogue.apply_tail(out + y * row_stride, tile.columns, columns, pixel_stride);
       }
     }
   }
@@ -182,13 +200,17 @@ class Convolution {
     const PerWorker<float> copies(io_, kRows * patches.depth());
     const PerWorker<float> results(io_, 2 * kRows * outputs_);  // And the residuals after them.
     io_.parallel_for(ceil_div(count, batch), [&](int64_t task, int worker) {
-      // Calls visit(row of the product, first cell, cells) for each row of each tile, and counts the product's rows.
+      // Calls visit(row of the product, first cell, cells) for each run of neighbours in each tile, and counts the
+      // product's rows.
       const auto for_each_run = [&](auto visit) {
         int64_t row = 0;
         for (int64_t i = task * batch; i < std::min(count, (task + 1) * batch); ++i) {
           const Tile tile = tile_at(uneven[i]);
-          for (int y = 0; y < tile.rows; ++y, row += tile.columns)
-            visit(row, tile.first_cell + y * out_[2], tile.columns);
+          const int run = across_.step == 1 ? tile.columns : 1;
+          for (int y = 0; y < tile.rows; ++y) {
+            for (int x = 0; x < tile.columns; x += run, row += run)
+              visit(row, tile.first_cell + y * down_.step * out_[2] + x * across_.step, run);
+          }
         }
         return row;
       };
@@ -223,8 +245,8 @@ class Convolution {
   int64_t outputs_;
   int64_t top_;
   int64_t left_;
-  int64_t tile_rows_;
-  int64_t tile_columns_;
+  TileAxis down_;
+  TileAxis across_;
   int64_t tiles_;
   Finish finish_;
   float* zeros_;
@@ -237,7 +259,7 @@ class Convolution {
 }  // namespace
 
 std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Tensor& weights, WeightStore& store) {
-  const auto is_plain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  const auto is_plain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1; };
   if (op.groups != 1 || op.window.rank() != 2 || !std::ranges::all_of(op.window.axes, is_plain) || weights.dim(1) < 8) {
     return nullptr;
   }
@@ -282,7 +304,7 @@ const float* WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
 }
 
 bool convolve_by_winograd(const PackedConv& conv, Eval& io) {
-  const int m = best_tile(io.output().shape(), conv.weights[1]);
+  const int m = best_tile(conv.op.window, io.output().shape(), conv.weights[1]);
   const float* weights = m == 0 ? nullptr : conv.winograd->for_tile(m, conv.weights, io);
   if (weights != nullptr) Convolution(conv, io, m, weights).run();
   return weights != nullptr;

@@ -13,7 +13,7 @@ struct PackedConv;
 // A 3 x 3 filter's transformed weights. The best tile depends on the image's size, so each is made on first use.
 class WinogradWeights {
  public:
-  // Null unless the convolution is a plain 3 x 3 with finite weights, and has enough channels to gain.
+  // Null unless the convolution is a 3 x 3 of stride 1 with finite weights, and has enough channels to gain.
   static std::shared_ptr<WinogradWeights> make(const Conv& op, const Tensor& weights, WeightStore& store);
 
   // `store` must outlive this.

@@ -25,11 +25,6 @@ HWY_INLINE Vector round(Vector x) {
   return hn::IfThenElse(size < splat(0x1p23F), hn::CopySign(size + splat(0x1p23F) - splat(0x1p23F), x), x);
 }
 
-// Beyond these, e^x is 0 or infinite in float32 anyway.
-HWY_INLINE Vector in_exp_range(Vector x) { return hn::Min(hn::Max(x, splat(-104)), splat(100)); }
-
-HWY_INLINE Vector exp(Vector x) { return with_nans_of(x, hn::Exp(Floats(), in_exp_range(x))); }
-
 HWY_INLINE Vector log(Vector x) {
   Vector y = hn::IfThenElse(x < splat(kInfinity), hn::Log(Floats(), x), x);
   y = hn::IfThenElse(x == splat(0), splat(-kInfinity), y);
@@ -45,36 +40,38 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Rest... higher) {
   }
 }
 
-// e^x as power * (1 + rest), for x in [-87, 89]. The power of two is infinite from 88.4 on. A NaN makes `rest` one.
+// e^x as 2 * half * (1 + rest), for x in [-87.5, 89]. `half` is a power of two, or 0 below -87. A NaN is left in
+// `rest`.
 struct SplitExp {
-  Vector power;
+  Vector half;
   Vector rest;
 };
 HWY_INLINE SplitExp split_exp(Vector x) {
-  // Adding 1.5 * 2^23 rounds to a whole number, which lands with float32's bias in the sum's lowest bits.
-  const Vector shift = splat(0x1.8p23F + 127);
+  // Adding 1.5 * 2^23 rounds to a whole number, which lands as the exponent of `half` in the sum's lowest bits.
+  const Vector shift = splat(0x1.8p23F + 126);
   const Vector shifted = hn::MulAdd(x, splat(1.44269504F), shift);
   const Vector n = shifted - shift;
   const Vector r = hn::NegMulAdd(n, splat(1.42860677e-06F), hn::NegMulAdd(n, splat(0.693145752F), x));
-  const Vector power = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Floats>(), shifted)));
-  return {
-      power,
-      hn::MulAdd(r * r, polynomial(r, 0.499999982F, 0.166665435F, 0.0416672004F, 0.0083665384F, 0.00138825183F), r)};
+  const Vector half = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Floats>(), shifted)));
+  const Vector beyond_linear = polynomial(r, 0.499999982F, 0.166665435F, 0.0416672004F, 0.0083665384F, 0.00138825183F);
+  return {half, hn::MulAdd(r * r, beyond_linear, r)};
 }
 
-// With t = e^(2x) - 1, which keeps its precision near 0, this is t / (t + 2).
+HWY_INLINE Vector exp(Vector x) {
+  const auto [half, rest] = split_exp(clamp(x, -87.5F, 89));
+  return half * hn::MulAdd(rest, splat(2), splat(2));
+}
+
+// With t = (e^(2x) - 1) / 2, which keeps its precision near 0, this is t / (t + 1).
 HWY_INLINE Vector tanh(Vector x) {
   const Vector size = at_most(splat(10), hn::Abs(x));
-  const auto [power, rest] = split_exp(size + size);
-  const Vector t = hn::MulAdd(power, rest, power - splat(1));
-  return hn::CopySignToAbs(t / (t + splat(2)), x);
+  const auto [half, rest] = split_exp(size + size);
+  const Vector t = hn::MulAdd(half, rest, half - splat(0.5F));
+  return hn::CopySignToAbs(t / (t + splat(1)), x);
 }
 
 // x * sigmoid(z), with one division.
-HWY_INLINE Vector times_sigmoid(Vector x, Vector z) {
-  const auto [power, rest] = split_exp(clamp(hn::Neg(z), -87, 89));
-  return x / hn::MulAdd(power, rest + splat(1), splat(1));
-}
+HWY_INLINE Vector times_sigmoid(Vector x, Vector z) { return x / (splat(1) + exp(hn::Neg(z))); }
 
 // A minimax rational fit on [0, 3.92], where erf reaches 1 in float32. The relative error is below 4e-7.
 HWY_INLINE Vector erf(Vector x) {
@@ -103,9 +100,7 @@ HWY_INLINE Vector gelu_tanh(Vector x) {
   return times_sigmoid(x, x * polynomial(x * x, kScale, kScale * 0.044715F));
 }
 
-HWY_INLINE Vector softplus(Vector x) {
-  return at_least(splat(0), x) + hn::Log1p(Floats(), hn::Exp(Floats(), in_exp_range(hn::Neg(hn::Abs(x)))));
-}
+HWY_INLINE Vector softplus(Vector x) { return at_least(splat(0), x) + hn::Log1p(Floats(), exp(hn::Neg(hn::Abs(x)))); }
 
 HWY_INLINE Vector elu(Vector x, float alpha, float beta) {
   const Vector below_zero = splat(alpha) * hn::Expm1(Floats(), hn::Min(hn::Max(x, splat(-20)), splat(0)));

@@ -14,9 +14,8 @@ class PackedWeights {
  public:
   PackedWeights(Builder& b, Value all, const Recurrent& op, int64_t units) : b_(b), all_(all), units_(units) {
     // MXNet's gates are i, f, g, o in an LSTM, and r, z, n in a GRU.
-    gate_order_ = op.cell == Cell::lstm     ? Integers{0, 3, 1, 2}
-                  : op.cell == Cell::simple ? Integers{0}
-                                            : Integers{1, 0, 2};
+    if (op.cell == Cell::lstm) gate_order_ = {0, 3, 1, 2};
+    if (op.cell == Cell::gru_reset_after) gate_order_ = {1, 0, 2};
   }
 
   // As [1, gates * units, columns].
@@ -31,7 +30,7 @@ class PackedWeights {
   Builder& b_;
   Value all_;
   int64_t units_;
-  Integers gate_order_;
+  Integers gate_order_{0};
   int64_t taken_ = 0;
 };
 
@@ -48,10 +47,11 @@ std::vector<Values> layer_weights(Builder& b, MxNode& n, const Recurrent& op, in
   std::vector<Values> all(layers);
   for (const bool biases : {false, true}) {
     for (int64_t layer = 0; layer < layers; ++layer) {
+      const int64_t columns = layer == 0 ? width : inner_width;
       Values of_input;
       Values of_state;
       for (int direction = 0; direction < op.directions(); ++direction) {
-        of_input.push_back(packed.next(biases ? 1 : layer == 0 ? width : inner_width));
+        of_input.push_back(packed.next(biases ? 1 : columns));
         of_state.push_back(packed.next(biases ? 1 : units));
       }
       for (const Value joined : {concat(b, of_input, 0), concat(b, of_state, 0)}) {

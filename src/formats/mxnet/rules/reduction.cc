@@ -13,7 +13,7 @@ using enum ElementType;
 // No axis means every axis, except that NumPy tells an empty tuple from None.
 Integers reduced_axes(MxNode& n, const char* name = "axis") {
   const int rank = n.input(0).rank();
-  const Integers named = n.integers(name);
+  Integers named = n.integers(name);
   const bool others = n.flag("exclude");
   if (named.empty()) return is_numpy(n) && n.has(name) ? named : axes_from(0, rank);
   if (!others) return named;

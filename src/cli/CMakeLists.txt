@@ -7,3 +7,17 @@ set_target_properties(inferry_command PROPERTIES OUTPUT_NAME inferry)
 target_link_libraries(inferry_command PRIVATE inferry inferry_protocols CLI11::CLI11 PkgConfig::zip)
 # Optimising the argument parser would triple the time that it takes to compile.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+# The drop-in commands are links, which main() tells apart by name.
+set(links)
+if(INFERRY_GRPC)
+  list(APPEND links tensorflow_model_server)
+  install(TARGETS inferry_grpc LIBRARY COMPONENT runtime)
+else()
+  set_source_files_properties(tensorflow_model_server.cc PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+foreach(link IN LISTS links)
+  set(path $<TARGET_FILE_DIR:inferry_command>/${link})
+  add_custom_command(TARGET inferry_command POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink inferry ${path})
+  install(FILES ${path} TYPE BIN COMPONENT runtime)
+endforeach()

@@ -5,6 +5,7 @@
 
 #include "cli/run_items.h"
 #include "inferry/options.h"
+#include "protocols/wire_options.h"
 #include "serving/log.h"
 #include "serving/server.h"
 #include "transport/http_server.h"
@@ -32,12 +33,21 @@ struct BenchArguments {
   bool json = false;
 };
 
+struct TlsFiles {
+  std::optional<std::string> certificate;
+  std::string key;
+  std::optional<std::string> client_authority;
+};
+
 struct ServeArguments {
   std::vector<std::string> models;  // Each is [NAME=]PATH.
   serving::ServerOptions server;
   serving::LogOptions log;
   transport::HttpOptions http;
   std::optional<uint16_t> grpc_port;
+  TlsFiles tls;
+  protocols::WireOptions wire;
+  std::optional<std::string> token_file;
 };
 
 // The commands print their results to stdout, and throw on failure.
@@ -53,5 +63,8 @@ void init(const CallArguments& call, bool prints);
 void bench(const CallArguments& call, const BenchArguments& arguments);
 // Returns after SIGINT or SIGTERM.
 void serve(const ServeArguments& arguments);
+
+// The whole of that command, which reports its own errors. Returns the exit status.
+int tensorflow_model_server(int argc, char** argv);
 
 }  // namespace inferry::cli

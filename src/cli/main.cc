@@ -87,6 +87,34 @@ void add_seconds_option(CLI::App& command, const char* name, std::chrono::durati
       ->check(within(least, kMostSeconds));
 }
 
+void add_megabytes_option(CLI::App& command, const char* name, size_t& bytes, const char* meaning, int most) {
+  const auto set = [&bytes](uint64_t size) { bytes = static_cast<size_t>(std::min<uint64_t>(size << 20, SIZE_MAX)); };
+  command.add_option_function<uint64_t>(name, set, meaning)
+      ->type_name("MIB")
+      ->default_str(std::to_string(bytes >> 20))
+      ->check(within(1, most));
+}
+
+void add_access_options(CLI::App& command, ServeArguments& server) {
+  // A shell variable that is not set must not turn a safeguard off.
+  const auto filled = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  const auto add_file = [&](const char* name, auto& path, const char* meaning) {
+    return command.add_option(name, path, meaning)->type_name("FILE")->check(filled);
+  };
+  CLI::Option* const certificate = add_file("--tls-cert", server.tls.certificate, "A PEM certificate for both ports");
+  certificate->needs(add_file("--tls-key", server.tls.key, "Its key")->needs(certificate));
+  add_file("--tls-client-ca", server.tls.client_authority, "Who must have signed a client's certificate")
+      ->needs(certificate);
+  add_file("--token-file", server.token_file, "Holds a bearer token that every call but those for health must show")
+      ->excludes(command.add_option("--token", server.wire.token, "The token itself")->check(filled));
+  command.add_flag("--cors", server.wire.cors, "Let web pages from any origin call the REST routes");
+  serving::AccessOptions& access = server.server.access;
+  command.add_flag(access.remote_changes_flag, access.allow_remote_changes, "Let any caller load and unload models");
+  command.add_option(access.model_root_flag, access.model_roots, "A caller may have models loaded from here")
+      ->type_name("FOLDER")
+      ->allow_extra_args(false);
+}
+
 void add_serve_options(CLI::App& command, ServeArguments& server) {
   serving::RepositoryOptions& repository = server.server.repository;
   command.add_option("MODEL", server.models, "A model, or a folder of numbered versions")->type_name("[NAME=]PATH");
@@ -99,13 +127,9 @@ void add_serve_options(CLI::App& command, ServeArguments& server) {
   command.add_option("--http-port", server.http.port, "0 picks a free port")
       ->capture_default_str()
       ->check(within(0, UINT16_MAX));
-  command.add_option("--grpc-port", server.grpc_port, "Accepted, but this release does not serve gRPC");
-  command
-      .add_option_function<size_t>(
-          "--max-body-mb", [&server](size_t size) { server.http.max_body_bytes = size << 20; },
-          "The largest request body, in MiB")
-      ->default_str(std::to_string(server.http.max_body_bytes >> 20))
-      ->check(within(1, 2047));
+  command.add_option("--grpc-port", server.grpc_port, "By default 8500, or a free port if --http-port is 0");
+  add_megabytes_option(command, "--max-body-mb", server.http.max_body_bytes, "The largest request", 2047);
+  add_megabytes_option(command, "--max-tensor-mb", server.wire.max_tensor_bytes, "What its tensors may take", 1 << 20);
   command.add_option("--max-connections", server.http.max_connections, "More clients than this get status 503")
       ->capture_default_str()
       ->check(within(1, INT32_MAX));
@@ -123,6 +147,7 @@ void add_serve_options(CLI::App& command, ServeArguments& server) {
       ->check(CLI::IsMember({"text", "json"}));
   command.add_flag("--log-requests", repository.log_requests, "Log a line for every request");
   add_seconds_option(command, "--client-timeout", server.http.client_timeout, "How long a client may stay silent");
+  add_access_options(command, server);
 }
 
 int dispatch(int argc, char** argv) {
@@ -167,7 +192,7 @@ int dispatch(int argc, char** argv) {
   bench_command.callback([&] { bench(call, timing); });
 
   ServeArguments server;
-  CLI::App& serve_command = *app.add_subcommand("serve", "Serve models over HTTP");
+  CLI::App& serve_command = *app.add_subcommand("serve", "Serve models over HTTP and gRPC");
   add_serve_options(serve_command, server);
   serve_command.callback([&] { serve(server); });
 
@@ -191,6 +216,11 @@ int dispatch(int argc, char** argv) {
 }  // namespace inferry::cli
 
 int main(int argc, char** argv) {
+#if INFERRY_GRPC
+  if (argc > 0 && std::filesystem::path(argv[0]).filename() == "tensorflow_model_server") {
+    return inferry::cli::tensorflow_model_server(argc, argv);
+  }
+#endif
   try {
     return inferry::cli::dispatch(argc, argv);
   } catch (const std::exception& problem) {

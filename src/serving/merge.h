@@ -18,7 +18,7 @@ bool can_merge(const Inference& a, const Inference& b);
 
 Inference merge(std::span<const Inference* const> parts);
 
-// Each part's own rows, which share the memory of `outputs`. Throws unless every output has all of the rows.
+// Each part's own rows. Throws unless every output has all of the rows.
 std::vector<TensorMap> split(const TensorMap& outputs, std::span<const Inference* const> parts);
 
 }  // namespace inferry::serving

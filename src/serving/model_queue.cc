@@ -121,9 +121,17 @@ void ModelQueue::serve(Ticket first) {
   std::vector<Ticket> batch;
   if (parse(first, Clock::now())) batch.push_back(std::move(first));
   scheduler_.end_gathering(*this, batch.empty() ? std::vector<Ticket>() : gather(batch));
-  if (batch.size() > 1 && run_merged(batch)) return;
-  // After a merged run has failed, this finds the request at fault.
-  for (Ticket& ticket : batch) run_alone(ticket);
+  if (!batch.empty()) run(batch);
+}
+
+void ModelQueue::run(std::span<Ticket> batch) {
+  if (batch.size() == 1) {
+    run_alone(batch[0]);
+  } else if (!run_merged(batch)) {
+    // This finds the request at fault, and still merges most of the rest.
+    run(batch.first(batch.size() / 2));
+    run(batch.subspan(batch.size() / 2));
+  }
 }
 
 bool ModelQueue::parse(Ticket& ticket, Clock::time_point now) {

@@ -27,6 +27,7 @@ class ModelQueue final : public Lane {
   // Adds waiting requests to the one in `batch`. Returns those that it took and could not use.
   std::vector<Ticket> gather(std::vector<Ticket>& batch);
 
+  void run(std::span<Ticket> batch);
   // False if it was stopped at `limit`, before its own deadline, and so is not finished.
   bool run_alone(Ticket& ticket, Clock::time_point limit = Clock::time_point::max());
   // False if the merged run failed, and then none is finished.

@@ -15,7 +15,6 @@ using namespace std::chrono_literals;
 using Layout = ModelConfig::Layout;
 
 constexpr Seconds kLongestSettling = 1s;
-// When somebody waits for a model that has no version to serve meanwhile.
 constexpr Clock::duration kShortestSettling = 50ms;
 constexpr Clock::duration kReleaseInterval = 10ms;
 constexpr size_t kMostEndedVersions = 32;
@@ -97,6 +96,7 @@ void WatchedModel::configure(ModelConfig config, Urgency urgency) {
   const Lock lock(mutex_);
   config_ = std::move(config);
   urgency_ = std::max(urgency_, urgency);
+  hurried_ = urgency_ != Urgency::routine && !is_serving();
   ++generation_;
   // Whoever asks may have mended the cause of a failure.
   for (auto& [number, entry] : versions_) {
@@ -199,7 +199,7 @@ void WatchedModel::advance(const LoadOrder& order, Pass& pass, Lock& lock, const
   const bool urgent = pass.urgency != Urgency::routine;
   const bool old = files.age >= settling_time_;
   Version& version = versions_[order.version];
-  const bool first_sight = !version.seen;
+  const bool changed = version.seen && version.seen != files.hash;
   if (std::exchange(version.seen, files.hash) != files.hash) version.seen_since = now;
 
   const auto may_retry = [&] {
@@ -208,12 +208,12 @@ void WatchedModel::advance(const LoadOrder& order, Pass& pass, Lock& lock, const
   };
   if (version.tried != files.hash || (may_retry() && now >= version.retry_at)) {
     // A lone model that is named outright has nothing to fall back on, and may lie among files that never rest.
-    const bool trusted = fixed || (urgent && order.path == order.base && !is_serving());
+    const bool trusted = fixed || (hurried_ && order.path == order.base);
     const Clock::time_point settled =
-        version.seen_since + (urgent && !is_serving() ? std::min(kShortestSettling, settling_time_) : settling_time_);
+        version.seen_since + (hurried_ ? std::min(kShortestSettling, settling_time_) : settling_time_);
     if (!trusted && !(urgent && old) && now < settled) {
       pass.look_by(settled);
-      (first_sight ? pass.undecided : pass.changing) = true;
+      (changed ? pass.changing : pass.undecided) = true;
       return;
     }
     // A higher version is about to be loaded, in all likelihood.
@@ -342,6 +342,7 @@ void WatchedModel::release_retired(Lock& lock) {
 void WatchedModel::conclude(const Pass& pass) {
   if (urgency_ == Urgency::routine || pass.undecided) return;
   const bool good = pass.current && !(pass.error && pass.config.policy.kind == VersionPolicy::Kind::specific);
+  hurried_ = false;
   if (!good && pass.changing) {
     if (versions_.empty() && pass.error && !std::exchange(said_waiting_, true)) {
       log(LogLevel::warning, fmt::format("Waiting: {}", pass.error->what()));

@@ -63,7 +63,7 @@ class WatchedModel {
     Urgency urgency;
     uint64_t generation;
     Clock::time_point next_look = Clock::time_point::max();
-    bool undecided = false;  // A version has been seen only once so far.
+    bool undecided = false;  // A version seems to be at rest, but has not been for long enough.
     bool changing = false;   // A version may yet come good.
     bool current = false;    // A wanted version is served as its files now are.
     std::optional<Error> error;
@@ -101,6 +101,7 @@ class WatchedModel {
   std::condition_variable_any changed_;
   std::optional<ModelConfig> config_;
   Urgency urgency_ = Urgency::routine;
+  bool hurried_ = false;     // Somebody waits, nothing is served meanwhile, and no copy has been seen under way.
   uint64_t generation_ = 0;  // Counts the changes to config_.
   std::optional<Error> outcome_;
   std::map<int64_t, Version, std::greater<>> versions_;

@@ -94,9 +94,9 @@ fs::path model_in(const fs::path& folder) {
     if (!hidden && entry->is_regular_file(ignored)) files.push_back(entry->path());
   }
   if (problem) throw invalid("cannot list the folder ({})", problem.message()).with_remedy("Check its permissions.");
-  // ONNX's test data comes in .pb files too.
+  // ONNX's test data comes in .pb files too, and saved arrays start like a .keras archive.
   std::erase_if(files, [](const fs::path& file) {
-    return file.extension() == ".pb" && !tensorflow::starts_like_model(head_of(file));
+    return file.extension() == ".npz" || (file.extension() == ".pb" && !tensorflow::starts_like_model(head_of(file)));
   });
   if (std::ranges::any_of(files, has_model_extension)) {
     std::erase_if(files, std::not_fn(has_model_extension));

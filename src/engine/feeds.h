@@ -6,8 +6,15 @@
 
 namespace inferry {
 
+bool fits_shape(const Port& port, const Tensor& tensor);
 // Throws, naming the input and what it should be, unless `tensor` fits the declaration.
 void check_feed(const Port& port, const Tensor& tensor);
+
+// TensorFlow never holds a feed to its placeholder's shape, and its own examples count on that. Two such liberties are
+// allowed: any number of rows, and any rank where a row is one number. This is the port that `tensor` is then held to.
+Port with_any_rows(Port port, const Tensor& tensor);
+// Whether that could let a tensor in which the port itself refuses.
+bool limits_rows(const Port& port);
 
 Error unknown_tensor(std::string_view name);
 

@@ -47,6 +47,7 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 Session::Session(std::shared_ptr<const Source> source, const CompileOptions& options)
     : source_(std::move(source)),
       signatures_(source_->signatures()),
+      takes_any_rows_(source_->format().starts_with("TensorFlow")),
       threads_(options.threads),
       backend_(make_backend(options)),
       on_demand_(program_budget(options)),
@@ -62,7 +63,10 @@ Session::Session(std::shared_ptr<const Source> source, const CompileOptions& opt
       if (options.signatures_only) throw;
     }
   }
-  if (options.signatures_only && pinned_.size() == signatures_.size()) source_.reset();
+  const bool may_need_more = takes_any_rows_ && std::ranges::any_of(signatures_, [](const Signature& signature) {
+                               return std::ranges::any_of(signature.inputs, limits_rows);
+                             });
+  if (options.signatures_only && pinned_.size() == signatures_.size() && !may_need_more) source_.reset();
 }
 
 void Session::compile_signature(const Signature& signature) {
@@ -108,8 +112,9 @@ std::shared_ptr<const Session::Compiled> Session::compile_for(const std::string&
     require_tensor(name);
     const int position = static_cast<int>(tensors.size());
     tensors.push_back(&tensor);
-    const Port& port =
+    Port& port =
         compiled->declared.emplace_back(source_->declared_input(name).value_or(Port{name, name, tensor.type()}));
+    if (takes_any_rows_) port = with_any_rows(port, tensor);
     check_feed(port, tensor);
     if (fixed.values.contains(position)) {
       types[name] = Type::of_constant(tensor.clone());
@@ -172,6 +177,9 @@ std::shared_ptr<const Session::Compiled> Session::program_for(const TensorMap& f
 const Session::Pinned* Session::pinned_for(const TensorMap& feeds, const std::vector<std::string>& fetches) const {
   for (const Pinned& pinned : pinned_) {
     if (!std::ranges::equal(pinned.inputs, feeds, {}, &Port::tensor, &TensorMap::value_type::first)) continue;
+    if (takes_any_rows_ && source_ &&
+        !std::ranges::equal(pinned.inputs, feeds, fits_shape, {}, &TensorMap::value_type::second))
+      continue;
     // Fewer outputs get a Program of their own, where one can still be made.
     const bool covers = std::ranges::all_of(fetches, [&](const auto& name) { return contains(pinned.fetches, name); });
     const bool all_wanted =

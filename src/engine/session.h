@@ -63,6 +63,7 @@ class Session {
 
   std::shared_ptr<const Source> source_;  // Null once the pinned Programs are all that can be needed.
   std::vector<Signature> signatures_;
+  bool takes_any_rows_;
   int threads_;
   std::unique_ptr<Backend> backend_;
   std::vector<Pinned> pinned_;

@@ -30,7 +30,8 @@ std::unique_ptr<Backend> make_backend(const CompileOptions& options) {
   const size_t default_budget = memory_limit() / 8;
   const size_t cache_budget = options.cache_budget.value_or(default_budget);
   if (find_device(options.device).name == "reference") return std::make_unique<HostBackend>(cache_budget);
-  return std::make_unique<cpu::CpuBackend>(cache_budget, options.weight_growth_budget.value_or(default_budget));
+  return std::make_unique<cpu::CpuBackend>(cache_budget, options.weight_growth_budget.value_or(default_budget),
+                                           options.precision);
 }
 
 }  // namespace inferry

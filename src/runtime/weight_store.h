@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/function_ref.h"
+#include "inferry/options.h"
 #include "inferry/tensor.h"
 
 namespace inferry {
@@ -15,7 +16,11 @@ namespace inferry {
 // their content, so Programs share them even though each folded its own copy. Thread-safe.
 class WeightStore {
  public:
-  explicit WeightStore(size_t growth_budget) : growth_left_(std::make_shared<std::atomic<size_t>>(growth_budget)) {}
+  explicit WeightStore(size_t growth_budget, Precision precision = Precision::exact)
+      : precision_(precision), growth_left_(std::make_shared<std::atomic<size_t>>(growth_budget)) {}
+
+  // How exact the forms have to be.
+  Precision precision() const { return precision_; }
 
   // What `make` gives for this content and form, made on first use. A form always names the same T.
   template <class T>
@@ -30,6 +35,7 @@ class WeightStore {
  private:
   std::shared_ptr<void> get_any(const Tensor& source, std::string_view form, FunctionRef<std::shared_ptr<void>()> make);
 
+  Precision precision_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<void>> entries_;
   size_t next_sweep_ = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/cpu/kernels/isa.h"
 #include "backends/devices.h"
 #include "runtime/program.h"
 
@@ -63,7 +64,8 @@ void Trial::weights(const Shape& shape, float scale) { operands_.push_back({unif
 
 void Trial::given(Tensor tensor) { operands_.push_back({std::move(tensor)}); }
 
-std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>& operands, bool on_cpu) {
+std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>& operands, bool on_cpu,
+                               Precision precision) {
   Builder builder;
   Values values;
   std::vector<Tensor> feeds;
@@ -75,7 +77,8 @@ std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>&
     values.push_back(operand.is_constant ? builder.constant(operand.tensor) : builder.input(type));
     if (!operand.is_constant) feeds.push_back(operand.tensor);
   }
-  const std::unique_ptr<Backend> backend = make_backend({.device = on_cpu ? "cpu" : "reference"});
+  const std::unique_ptr<Backend> backend =
+      make_backend({.device = on_cpu ? "cpu" : "reference", .precision = precision});
   const Program program(builder.finish(recipe(builder, values)), *backend, *backend);
   std::vector<StepTime> profile;
   const RunOptions options{.threads = static_cast<int>(between(1, 2)), .profile = &profile};
@@ -103,6 +106,21 @@ void Trial::compare(const Recipe& recipe, const std::vector<Tensor>* scales, dou
              << kernels_;
     }
   }
+}
+
+void Trial::expect_narrowed(const Recipe& recipe, double tolerance) {
+  for (Operand& operand : operands_) operand.is_constant = operand.is_weights;
+  const Tensor expected = run(recipe, operands_, false).front();
+  const Tensor result = run(recipe, operands_, true, Precision::fast).front();
+  ASSERT_EQ(to_string(result.shape()), to_string(expected.shape()));
+  double error = 0;
+  double size = 0;
+  for (const float* got = result.data<float>(); const double want : expected.values<float>()) {
+    error += std::pow(*got++ - want, 2);
+    size += want * want;
+  }
+  EXPECT_LT(std::sqrt(error / size), tolerance) << kernels_;
+  EXPECT_EQ(std::sqrt(error / size) > 5e-6, cpu::isa().has_narrow_products) << kernels_;
 }
 
 void Trial::expect_close(const Recipe& recipe, double relative, double absolute) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <random>
 
+#include "inferry/options.h"
 #include "ops/compose.h"
 #include "ops/window.h"
 
@@ -45,6 +46,8 @@ class Trial {
   void expect_sums_close(const Recipe& recipe, const Recipe& sums, double tolerance);
   // Each element may be off by `relative` times its own size, plus `absolute`.
   void expect_close(const Recipe& recipe, double relative, double absolute = 0);
+  // Under `fast` precision, each output may be off by this share of its L2 norm, and must not be exact.
+  void expect_narrowed(const Recipe& recipe, double tolerance);
   // The kernels of the last comparison, one a line.
   const std::string& kernels() const { return kernels_; }
 
@@ -56,7 +59,8 @@ class Trial {
   };
 
   Tensor uniform(const Shape& shape, float scale);
-  std::vector<Tensor> run(const Recipe& recipe, const std::vector<Operand>& operands, bool on_cpu);
+  std::vector<Tensor> run(const Recipe& recipe, const std::vector<Operand>& operands, bool on_cpu,
+                          Precision precision = Precision::exact);
   void compare(const Recipe& recipe, const std::vector<Tensor>* scales, double relative, double absolute);
 
   std::mt19937 engine_;

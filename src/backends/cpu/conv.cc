@@ -29,7 +29,7 @@ void convolve_as_product(const PackedConv& conv, Eval& io) {
                      outputs,
                      x.data<float>() + group * channels,
                      pointwise ? x.shape().back() : 0,
-                     io.input(kWeights).data<float>() + group * packed_size(depth, outputs),
+                     Packed(io.input(kWeights)).after(depth, outputs, group),
                      io.output().data<float>() + group * outputs,
                      conv.weights[0],
                      finish.at(group * outputs, group * outputs)};
@@ -83,7 +83,7 @@ void PackedConvTranspose::evaluate(Eval& io) const {
       float* const out = io.output().data<float>() + item * image.count() + group * outputs;
       if (pixel_count > 0) {
         parallel_gemm(io, {pixel_count, channels, columns, from, weights[0],
-                           io.input(kWeights).data<float>() + group * packed_size(channels, columns), shares, columns});
+                           Packed(io.input(kWeights)).after(channels, columns, group), shares, columns});
       }
       parallel_ranges(
           io, image.count() / line_size, 2 * lines.image_width * outputs, [&](int64_t first, int64_t last, int) {

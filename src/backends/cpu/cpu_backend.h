@@ -10,7 +10,10 @@ namespace inferry::cpu {
 // The host backend, given a graph that has been simplified and lowered to the CPU's kernels.
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(size_t cache_budget, size_t growth_budget) : HostBackend(cache_budget), store_(growth_budget) { isa(); }
+  CpuBackend(size_t cache_budget, size_t growth_budget, Precision precision = Precision::exact)
+      : HostBackend(cache_budget), store_(growth_budget, precision) {
+    isa();
+  }
 
   Graph simplify(Graph graph) override { return inferry::simplify(std::move(graph)); }
   Graph optimize(Graph graph) override { return lower(std::move(graph), store_); }

@@ -129,7 +129,7 @@ void ExpandedDepthwise::evaluate(Eval& io) const {
       for (; expanded < image_line(line, down.extent()); expanded += group) {
         expansion.epilogue.multiply({std::min(group, end - expanded) * width, depth, columns,
                                      x.data<float>() + expanded * width * depth, depth,
-                                     io.input(kWeights).data<float>() + channel * depth, pixels_of(expanded), columns,
+                                     Packed(io.input(kWeights)).after(depth, channel), pixels_of(expanded), columns,
                                      expansion.epilogue.finish(io).at(0, channel)});
       }
       lines.compute(line, channel, columns, worker, pixels_of);

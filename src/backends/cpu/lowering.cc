@@ -39,7 +39,7 @@ Values pack_conv(const Patch& p, const Conv& op, const Shape& shape, WeightStore
   }
   if (conv.is_depthwise()) return {p.emit(conv, {x, move_axis(b, weights, 0, -1), p.input(2)})};
   if (const Tensor* constant = weights.constant()) conv.winograd = WinogradWeights::make(op, *constant, store);
-  return {p.emit(conv, {x, packed(b, store, {true, op.groups}, weights), p.input(2)})};
+  return {p.emit(conv, {x, packed(b, store, {true, op.groups, !conv.winograd}, weights), p.input(2)})};
 }
 
 Values pack_recurrent(const Patch& p, const Recurrent& op, const Shape& w, WeightStore& store) {

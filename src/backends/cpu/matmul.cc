@@ -21,8 +21,8 @@ void PackedMatMul::infer(Infer& in) const { epilogue.infer(in, MatMul{}, {depth,
 
 void PackedMatMul::evaluate(Eval& io) const {
   parallel_gemm(io,
-                {io.output().size() / columns, depth, columns, io.input(kData).data<float>(), depth,
-                 io.input(kWeights).data<float>(), io.output().data<float>(), columns, epilogue.finish(io)},
+                {io.output().size() / columns, depth, columns, io.input(kData).data<float>(), depth, io.input(kWeights),
+                 io.output().data<float>(), columns, epilogue.finish(io)},
                 epilogue);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/narrow.h"
 #include "base/memory.h"
 
 namespace inferry::cpu {
@@ -29,6 +30,11 @@ void pack_groups(const Pack& op, const Tensor& weights, Tensor& out) {
   }
 }
 
+Tensor in_pages(ElementType type, int64_t count) {
+  const std::shared_ptr<void> memory = allocate_pages(checked_bytes(count, size_of(type)));
+  return Tensor::borrow(type, {count}, memory.get(), memory);
+}
+
 }  // namespace
 
 void Pack::infer(Infer& in) const { in.output(ElementType::f32, {packed_count(*this, output_shape(in.input(0)))}); }
@@ -36,12 +42,20 @@ void Pack::infer(Infer& in) const { in.output(ElementType::f32, {packed_count(*t
 void Pack::evaluate(Eval& io) const { pack_groups(*this, io.input(0), io.output()); }
 
 Tensor packed(WeightStore& store, const Pack& op, const Tensor& weights) {
-  return store.get_tensor(weights, fmt::format("packed {} {}", op.columns_first, op.groups), [&] {
-    const int64_t count = packed_count(op, weights.shape());
-    const std::shared_ptr<void> memory = allocate_pages(checked_bytes(count, sizeof(float)));
-    Tensor out = Tensor::borrow(ElementType::f32, {count}, memory.get(), memory);
-    pack_groups(op, weights, out);
-    return out;
+  const MatrixSource matrix = first_matrix(op, weights.shape(), nullptr);
+  const int64_t depth = matrix.segments * matrix.length;
+  const bool narrows = op.may_narrow && store.precision() == Precision::fast && narrowing_pays(depth, matrix.columns);
+  return store.get_tensor(weights, fmt::format("packed {} {} {}", op.columns_first, op.groups, narrows), [&] {
+    Tensor wide = in_pages(ElementType::f32, packed_count(op, weights.shape()));
+    pack_groups(op, weights, wide);
+    if (!narrows) return wide;
+    const int64_t size = packed_size(narrow_depth(depth), matrix.columns);
+    Tensor narrow = in_pages(ElementType::i32, op.groups * size);
+    for (int64_t group = 0; group < op.groups; ++group) {
+      narrow_matrix(Packed(wide).after(depth, matrix.columns, group).data, depth, matrix.columns,
+                    static_cast<float*>(narrow.raw()) + group * size);
+    }
+    return narrow;
   });
 }
 

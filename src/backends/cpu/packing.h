@@ -12,6 +12,8 @@ struct Pack {
   // Otherwise they are [groups * depth, columns...].
   bool columns_first = false;
   int64_t groups = 1;
+  // Whether constant weights may be narrowed, if the precision allows it and it pays.
+  bool may_narrow = true;
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;

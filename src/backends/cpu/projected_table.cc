@@ -68,7 +68,7 @@ void ProjectedTable::read(std::span<const int64_t> rows, float* out, float* scra
                               width,
                               scratch,
                               depth,
-                              layer_.packed_weights.data<float>(),
+                              layer_.packed_weights,
                               results,
                               width,
                               {layer_.bias.data<float>(), nullptr, layer_.epilogue.activation}});

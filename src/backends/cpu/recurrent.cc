@@ -62,6 +62,11 @@ class Sweep {
     return tensor.data<float>() + direction_ * (tensor.size() / op_.directions());
   }
 
+  Packed weights(int input) const {
+    const Packed all(io_.input(input));
+    return {all.data + direction_ * (io_.input(input).size() / op_.directions()), all.is_narrow};
+  }
+
   // The state lives in the output that will hold its last value.
   float* start_state(Recurrent::Input input, int output) const {
     float* state = io_.output(output).data<float>() + (direction_ * batch_ + first_row_) * units_;
@@ -81,7 +86,7 @@ class Sweep {
           width_,
           x.data<float>() + (first_step * batch_ + first_row_) * inputs,
           inputs,
-          operand(Recurrent::kW),
+          weights(Recurrent::kW),
           from_x_,
           width_,
           {operand(Recurrent::kInputBias)}});
@@ -103,7 +108,7 @@ class Sweep {
           op_.cell == Cell::gru ? gates : width_,
           h_,
           units_,
-          operand(Recurrent::kR),
+          weights(Recurrent::kR),
           from_h_,
           width_,
           {bias, op_.cell == Cell::gru_reset_after ? nullptr : from_x}});
@@ -117,7 +122,7 @@ class Sweep {
             units_,
             spare_,
             units_,
-            operand(io_.input_count() - 1),
+            weights(io_.input_count() - 1),
             from_h_ + gates,
             width_,
             {bias + gates, from_x + gates}});
@@ -215,7 +220,7 @@ void PackedRecurrent::project_table(Builder& builder, Values& inputs, const Weig
   for (int direction = 0; direction < op.directions(); ++direction) {
     const auto part = [&](Tensor all) {
       const int64_t size = all.size() / op.directions();
-      return Tensor::borrow(all.type(), {size}, all.data<float>() + direction * size, all.owner());
+      return Tensor::borrow(all.type(), {size}, static_cast<float*>(all.raw()) + direction * size, all.owner());
     };
     tables.push_back(ProjectedTable::make(rows->table, {part(*weights), part(*bias)}, store));
     if (!tables.back()) return tables.clear();

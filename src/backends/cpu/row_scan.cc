@@ -91,7 +91,7 @@ class Sweep {
     const Columns& x = instruction.operands.front();
     const Columns& y = instruction.result;
     gemm({rows_, x.width, y.width, at(x, 0), cursors_[x.matrix].row_stride / int64_t{sizeof(float)},
-          std::get<RowProgram::Product>(instruction.op).packed.data<float>(), at(y, 0), y.width});
+          std::get<RowProgram::Product>(instruction.op).packed, at(y, 0), y.width});
   }
 
   void run_on_row(const Instruction& instruction, int64_t row) const {

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/conv.h"
 #include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/kernels/narrow.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/parallel.h"
@@ -67,7 +68,7 @@ int best_tile(const Window& window, const Shape& out, int64_t channels) {
 
 class Convolution {
  public:
-  Convolution(const PackedConv& conv, Eval& io, int m, const float* weights)
+  Convolution(const PackedConv& conv, Eval& io, int m, Packed weights)
       : conv_(conv),
         io_(io),
         m_(m),
@@ -159,16 +160,20 @@ class Convolution {
       patch.follows_last = i > 0 && tile.x >= across_.step;
       is_uneven_[first + i] =
           !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
+      for (int64_t position = 0; position < positions_ && weights_.is_narrow; ++position) {
+        float* const row = inputs + i * tile_stride_ + position * channels_;
+        narrow_row(row, channels_, row);
+      }
     }
   }
 
   void compute_slab(int64_t first, int64_t count, int64_t slab, const float* inputs, float* products) const {
     const int64_t column = slab * kSlab;
     const int64_t columns = std::min(kSlab, outputs_ - column);
-    const float* weights = weights_ + positions_ * channels_ * column;
-    for (int64_t position = 0; position < positions_; ++position, weights += packed_size(channels_, columns)) {
+    Packed weights = weights_.after(channels_, column, positions_);
+    for (int64_t position = 0; position < positions_; ++position, weights = weights.after(channels_, columns)) {
       gemm({count, channels_, columns, inputs + position * channels_, tile_stride_, weights,
-            products + position * product_stride_, kSlab, Finish(), true});
+            products + position * product_stride_, kSlab, Finish(), true, weights.is_narrow});
     }
     const int64_t row_stride = down_.step * out_[2] * outputs_;
     const int64_t pixel_stride = across_.step * outputs_;
@@ -238,7 +243,7 @@ class Convolution {
   Eval& io_;
   int m_;
   int64_t positions_;
-  const float* weights_;
+  Packed weights_;
   Shape in_;
   Shape out_;
   int64_t channels_;
@@ -279,35 +284,43 @@ std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Ten
   });
 }
 
-const float* WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
-  const std::scoped_lock lock(mutex_);
-  std::shared_ptr<void>& kept = transformed_[m / 2 - 1];
-  if (kept) return static_cast<const float*>(kept.get());
+Packed WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
   const int64_t outputs = weights[0];
   const int64_t channels = weights[1];
+  Packed result(nullptr, store_.precision() == Precision::fast && narrowing_pays(channels / 2, outputs));
+  const int64_t rows = result.rows_for(channels);
+  const int64_t positions = positions_of(m);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<void>& kept = transformed_[m / 2 - 1];
   std::shared_ptr<void> memory =
-      store_.allocate_growth(positions_of(m) * packed_size(channels, outputs) * sizeof(float));
+      kept ? kept : store_.allocate_growth(positions * packed_size(rows, outputs) * sizeof(float));
   auto* const transformed = static_cast<float*>(memory.get());
-  if (transformed == nullptr) return nullptr;
+  result.data = transformed;
+  if (kept || !memory) return result;
 
   const int64_t panel = isa().panel_width;
-  io.parallel_for(ceil_div(outputs, panel), [&](int64_t index, int /*worker*/) {
+  const PerWorker<float> wide(io, result.is_narrow ? positions * channels * panel : 0);
+  io.parallel_for(ceil_div(outputs, panel), [&](int64_t index, int worker) {
     const int64_t column = index * panel;
     const int64_t slab_column = column / kSlab * kSlab;
-    winograd_weights(m, io.input(kWeights).data<float>() + 9 * channels * column, channels,
-                     round_up(std::min(panel, outputs - column), isa().lanes),
-                     transformed + channels * (positions_of(m) * slab_column + column - slab_column),
-                     packed_size(channels, std::min(kSlab, outputs - slab_column)));
+    const int64_t width = round_up(std::min(panel, outputs - column), isa().lanes);
+    const float* const filter = io.input(kWeights).data<float>() + 9 * channels * column;
+    float* const out = transformed + rows * (positions * slab_column + column - slab_column);
+    const int64_t stride = packed_size(rows, std::min(kSlab, outputs - slab_column));
+    if (!result.is_narrow) return winograd_weights(m, filter, channels, width, out, stride);
+    winograd_weights(m, filter, channels, width, wide[worker], channels * width);
+    for (int64_t position = 0; position < positions; ++position)
+      narrow_matrix(wide[worker] + position * channels * width, channels, width, out + position * stride);
   });
   kept = std::move(memory);  // Only now, since a cancelled run leaves it unfinished.
-  return transformed;
+  return result;
 }
 
 bool convolve_by_winograd(const PackedConv& conv, Eval& io) {
   const int m = best_tile(conv.op.window, io.output().shape(), conv.weights[1]);
-  const float* weights = m == 0 ? nullptr : conv.winograd->for_tile(m, conv.weights, io);
-  if (weights != nullptr) Convolution(conv, io, m, weights).run();
-  return weights != nullptr;
+  const Packed weights = m == 0 ? Packed(nullptr) : conv.winograd->for_tile(m, conv.weights, io);
+  if (weights.data != nullptr) Convolution(conv, io, m, weights).run();
+  return weights.data != nullptr;
 }
 
 }  // namespace inferry::cpu

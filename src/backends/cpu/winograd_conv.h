@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include "backends/cpu/kernels/gemm.h"
 #include "ops/conv.h"
 #include "runtime/weight_store.h"
 
@@ -21,7 +22,7 @@ class WinogradWeights {
       : sensitivity_(std::move(sensitivity)), store_(store) {}
 
   // For tiles of m x m, from the packed weights at `io`; null if the growth budget has no room.
-  const float* for_tile(int m, const Shape& weights, Eval& io);
+  Packed for_tile(int m, const Shape& weights, Eval& io);
   // For each input channel, the size of its weights relative to the largest channel's.
   const float* sensitivity() const { return sensitivity_.data(); }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/kernels/narrow.h"
 #include "base/memory.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -40,9 +42,31 @@ struct Strip {
   uintptr_t ahead;
   int64_t ahead_step;
   int64_t next_c;  // The offset of the next strip of c, or 0 after the last.
+  int64_t scales;  // For narrow operands: how far along the depth their scales are.
 };
 
-template <int Rows, int Vectors, bool Ragged>
+// sum + x * weights, or the same for words that hold two int16 each, with sums of int32.
+template <bool Narrow>
+HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
+  // Left to itself, GCC regroups sums of whole numbers until it runs out of registers.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if constexpr (Narrow) {
+    Vector product;
+    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                 : "+v"(sum.raw), "=&v"(product.raw)
+                 : "v"(x.raw), "v"(weights.raw));
+    return sum;
+  }
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_SSE4
+  if constexpr (Narrow) {
+    asm volatile("pmaddwd %2, %1\n\tpaddd %1, %0" : "+x"(sum.raw), "+&x"(x.raw) : "x"(weights.raw));
+    return sum;
+  }
+#endif
+  return hn::MulAdd(x, weights, sum);
+}
+
+template <bool Narrow, int Rows, int Vectors, bool Ragged>
 HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   constexpr int kWidth = std::min(Vectors, kPanelVectors) * kLanes;
   const Part last{strip.columns - column - (Vectors - 1) * kLanes};
@@ -59,10 +83,13 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     for (int i = 0; i < Vectors * kLanes; i += kLineFloats) prefetch_to_write(c + strip.next_c + r * c_stride + i);
   }
 
+  const auto bias_of = [&](int v) INFERRY_INLINE_LAMBDA {
+    return strip.finish.bias != nullptr ? load(strip.finish.bias + column, v) : splat(0);
+  };
   Vector sums[Rows * Vectors];
   INFERRY_UNROLL
   for (int v = 0; v < Vectors; ++v) {
-    const Vector bias = strip.finish.bias != nullptr ? load(strip.finish.bias + column, v) : splat(0);
+    const Vector bias = Narrow ? splat(0) : bias_of(v);
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) sums[r * Vectors + v] = bias;
   }
@@ -71,20 +98,23 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   const int64_t a_stride = strip.a_stride;
   const float* upper = strip.a;
   const float* lower = strip.a + (Rows > 3 ? 3 * a_stride : 0);
-  const float* b = strip.b + column / kPanelWidth * strip.panel_stride;
+  const float* const panels = strip.b + column / kPanelWidth * strip.panel_stride;
+  const float* b = panels;
   const int64_t panel_stride = strip.panel_stride;
+  const auto vector_of = [&](const float* row, int v) INFERRY_INLINE_LAMBDA {
+    return Whole::load(row + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
+  };
   const auto step = [&](int k) INFERRY_INLINE_LAMBDA {
     Vector weights[Vectors];
     INFERRY_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      weights[v] = Whole::load(b + v / kPanelVectors * panel_stride + k * kWidth + v % kPanelVectors * kLanes);
-    }
+    for (int v = 0; v < Vectors; ++v) weights[v] = vector_of(b + k * kWidth, v);
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) {
       const float* row = r < 3 ? upper + r * a_stride : lower + (r - 3) * a_stride;
       const Vector x = splat(row[k]);
       INFERRY_UNROLL
-      for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = hn::MulAdd(x, weights[v], sums[r * Vectors + v]);
+      for (int v = 0; v < Vectors; ++v)
+        sums[r * Vectors + v] = add_product<Narrow>(x, weights[v], sums[r * Vectors + v]);
     }
   };
   constexpr int kLinesPerStep = ceil_div<int>(kWidth * sizeof(float), kLineBytes);
@@ -101,6 +131,19 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   if (strip.depth % 2 != 0) step(0);
   strip.ahead = ahead;
 
+  if constexpr (Narrow) {
+    INFERRY_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      const Vector bias = bias_of(v);
+      const Vector scales = vector_of(panels + strip.scales * kWidth, v);
+      INFERRY_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        Vector& sum = sums[r * Vectors + v];
+        sum = hn::MulAdd(hn::ConvertTo(Floats(), hn::BitCast(Words(), sum)) * scales,
+                         splat(strip.a[r * a_stride + strip.scales]), bias);
+      }
+    }
+  }
   const auto add = [&](const float* rows) INFERRY_INLINE_LAMBDA {
     INFERRY_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) sums[i] = sums[i] + load(rows + i / Vectors * c_stride, i % Vectors);
@@ -116,48 +159,52 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
 }
 
 // The last panel, of at most this many vectors.
-template <int Rows, int Vectors>
+template <bool Narrow, int Rows, int Vectors>
 HWY_NOINLINE void multiply_last_panel(Strip& strip, int64_t column) {
   const int64_t left = strip.columns - column;
   if constexpr (Vectors > 1) {
-    if (left <= (Vectors - 1) * kLanes) return multiply_last_panel<Rows, Vectors - 1>(strip, column);
+    if (left <= (Vectors - 1) * kLanes) return multiply_last_panel<Narrow, Rows, Vectors - 1>(strip, column);
   }
   // Where a partial store costs no more than a whole one, one copy of the code serves both.
   if constexpr (Vectors < kPanelVectors && HWY_TARGET > HWY_AVX3) {
-    if (left == Vectors * kLanes) return multiply_tile<Rows, Vectors, false>(strip, column);
+    if (left == Vectors * kLanes) return multiply_tile<Narrow, Rows, Vectors, false>(strip, column);
   }
-  multiply_tile<Rows, Vectors, (kLanes > 1)>(strip, column);
+  multiply_tile<Narrow, Rows, Vectors, (kLanes > 1)>(strip, column);
 }
 
-template <int Rows>
+template <bool Narrow, int Rows>
 HWY_NOINLINE void multiply_strip(Strip& strip) {
   int64_t column = 0;
   if constexpr (Rows == 1) {
     for (; column + kWideVectors * kLanes <= strip.columns; column += kWideVectors * kLanes) {
-      multiply_tile<1, kWideVectors, false>(strip, column);
+      multiply_tile<Narrow, 1, kWideVectors, false>(strip, column);
     }
   }
   for (; column + kPanelWidth <= strip.columns; column += kPanelWidth)
-    multiply_tile<Rows, kPanelVectors, false>(strip, column);
-  if (column < strip.columns) multiply_last_panel<Rows, kPanelVectors>(strip, column);
+    multiply_tile<Narrow, Rows, kPanelVectors, false>(strip, column);
+  if (column < strip.columns) multiply_last_panel<Narrow, Rows, kPanelVectors>(strip, column);
 }
 
 // All rows, times the piece of b that is `columns` wide from `column` and `depth` deep from `k`.
+template <bool Narrow>
 void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, int64_t depth) {
-  constexpr std::array<void (*)(Strip&), kGemmRows> kByRows{multiply_strip<1>, multiply_strip<2>, multiply_strip<3>,
-                                                            multiply_strip<4>, multiply_strip<5>, multiply_strip<6>};
+  constexpr std::array<void (*)(Strip&), kGemmRows> kByRows{multiply_strip<Narrow, 1>, multiply_strip<Narrow, 2>,
+                                                            multiply_strip<Narrow, 3>, multiply_strip<Narrow, 4>,
+                                                            multiply_strip<Narrow, 5>, multiply_strip<Narrow, 6>};
   const bool is_first = k == 0;
   const bool is_last = k + depth == g.depth;
   const int64_t strips = ceil_div(g.rows, kGemmRows);
   const int64_t width = round_up(columns, kLanes);
-  const float* const b = g.b + column * g.depth + k * width;
+  const int64_t panel_rows = g.depth + (Narrow ? 1 : 0);
+  const float* const b = g.b.data + column * panel_rows + k * width;
   const bool has_next = g.b_continues || !is_last || column + columns < g.columns;
 
-  Strip strip{g.a + k, g.a_stride, b, g.depth * kPanelWidth, depth, g.c + column, g.c_stride, columns};
+  Strip strip{g.a + k, g.a_stride, b, panel_rows * kPanelWidth, depth, g.c + column, g.c_stride, columns};
   strip.finish = g.finish.at(column, column);
   if (!is_first) strip.finish.bias = nullptr;
   if (!is_last) strip.finish = {strip.finish.bias};
   strip.accumulates = !is_first;
+  strip.scales = g.depth - k;
   strip.ahead = reinterpret_cast<uintptr_t>(has_next ? b + depth * width : b);
   strip.ahead_step =
       has_next && strips > 1 ? ceil_div<int64_t>(2 * std::min<int64_t>(kLineBytes, kPanelWidth * 4), strips) : 0;
@@ -174,17 +221,36 @@ void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, i
   }
 }
 
-void Multiply(const Gemm& g) {
-  if (g.rows == 0) return;
+// The depth of a narrow product is given in pairs.
+template <bool Narrow>
+void multiply_pieces(const Gemm& g) {
   // With one strip, no part of b is used twice, and there is nothing to keep in the cache.
-  if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece(g, 0, g.columns, 0, g.depth);
+  if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece<Narrow>(g, 0, g.columns, 0, g.depth);
   const int64_t piece_columns = std::max<int64_t>(kPieceFloats / (g.depth * kPanelWidth), 1) * kPanelWidth;
   const int64_t piece_depth = ceil_div(g.depth, ceil_div(g.depth * kPanelWidth, 2 * kPieceFloats));
   for (int64_t column = 0; column < g.columns; column += piece_columns) {
     for (int64_t k = 0; k < g.depth; k += piece_depth) {
-      multiply_piece(g, column, std::min(piece_columns, g.columns - column), k, std::min(piece_depth, g.depth - k));
+      multiply_piece<Narrow>(g, column, std::min(piece_columns, g.columns - column), k,
+                             std::min(piece_depth, g.depth - k));
     }
   }
+}
+
+void Multiply(const Gemm& product) {
+  if (product.rows == 0) return;
+  if (!product.b.is_narrow) return multiply_pieces<false>(product);
+  Gemm g = product;
+  g.depth = narrow_depth(product.depth) - 1;
+  if (!g.a_is_narrow) {
+    // Callers take a block of rows at a time, so this stays about the size of a cache.
+    thread_local std::vector<float> words;
+    g.a_stride = g.depth + 1;
+    words.resize(std::max<size_t>(words.size(), g.rows * g.a_stride));
+    g.a = words.data();
+    for (int64_t row = 0; row < g.rows; ++row)
+      narrow_row(product.a + row * product.a_stride, product.depth, words.data() + row * g.a_stride);
+  }
+  multiply_pieces<kHasNarrowProducts>(g);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace inferry::cpu::HWY_NAMESPACE {
 namespace {
 
-Isa Sizes() { return {{}, kLanes, kPanelWidth}; }
+Isa Sizes() { return {{}, kLanes, kPanelWidth, kHasNarrowProducts}; }
 
 }  // namespace
 }  // namespace inferry::cpu::HWY_NAMESPACE

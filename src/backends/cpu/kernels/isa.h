@@ -10,6 +10,7 @@ struct Isa {
   std::string_view name;
   int64_t lanes;        // Floats in a vector.
   int64_t panel_width;  // Columns in a panel of a packed matrix.
+  bool has_narrow_products;
 };
 
 // The instruction set in use: the best there is, or the one that INFERRY_ISA names. The first call settles it, and

@@ -52,7 +52,7 @@ HWY_INLINE SplitExp split_exp(Vector x) {
   const Vector shifted = hn::MulAdd(x, splat(1.44269504F), shift);
   const Vector n = shifted - shift;
   const Vector r = hn::NegMulAdd(n, splat(1.42860677e-06F), hn::NegMulAdd(n, splat(0.693145752F), x));
-  const Vector half = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Floats>(), shifted)));
+  const Vector half = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Words(), shifted)));
   const Vector beyond_linear = polynomial(r, 0.499999982F, 0.166665435F, 0.0416672004F, 0.0083665384F, 0.00138825183F);
   return {half, hn::MulAdd(r * r, beyond_linear, r)};
 }

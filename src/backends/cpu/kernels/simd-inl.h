@@ -23,11 +23,15 @@ namespace inferry::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
+using Words = hn::RebindToSigned<Floats>;
 inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
 
 // How many vectors wide a panel of packed weights is: what six rows of sums leave room for in the registers.
 inline constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
+
+// Whether one instruction multiplies pairs of int16 and adds each pair's products.
+inline constexpr bool kHasNarrowProducts = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 

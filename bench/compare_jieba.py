@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Cuts the same Chinese text with `inferry run` and with Python's jieba, in turns, and prints a Markdown table.
 
-inferry's time is that of its whole process, less that of a run on one word. So it includes reading the lines, looking up
-each word, running a model that sums the ids, and printing. jieba's is that of `lcut` alone. Exits with status 1 if any
-line's sum differs.
+inferry's time is that of its whole process, less that of a run on one word. So it includes reading the lines, looking
+up each word, running a model that sums the ids, and printing. jieba's is that of `lcut` alone. Exits with status 1 if
+any line's sum differs.
 """
 
 import argparse
@@ -24,6 +24,8 @@ from results import print_row
 from runtimes import BUILD
 
 ROUNDS = 3
+# inferry reads the text this many times in a turn, or the jitter of its start would swamp the figure.
+PASSES = 8
 LINE_LENGTHS = (50, 1000, 100_000)
 
 
@@ -89,11 +91,11 @@ def main() -> int:
             lines = [text[at : at + length] for at in range(0, len(text), length)]
             own_rates, peer_rates = [], []
             for _ in range(ROUNDS):
-                seconds, sums = run_inferry(options.inferry, folder, lines)
-                own_rates.append(len(text) / (seconds - own_start) / 1e6)
+                seconds, sums = run_inferry(options.inferry, folder, lines * PASSES)
+                own_rates.append(PASSES * len(text) / (seconds - own_start) / 1e6)
                 seconds, cuts = run_jieba(lines)
                 peer_rates.append(len(text) / seconds / 1e6)
-                agree &= sums == [sum(vocabulary.get(word, 0) for word in words) for words in cuts]
+                agree &= sums == PASSES * [sum(vocabulary.get(word, 0) for word in words) for words in cuts]
             own, peer = statistics.median(own_rates), statistics.median(peer_rates)
             print_row(f"{length:,}", f"{own:.1f}", f"{peer:.2f}", f"{own / peer:.0f}x")
     print(f"\nA whole run on one word takes {own_start * 1e3:.0f} ms. jieba starts in {jieba_start * 1e3:.0f} ms.")

@@ -101,6 +101,18 @@ def test_lengths_and_masks_follow_the_text(inferry, tmp_path):
         assert client.answers(folder, "one " * 99) == {"IDS": [[1] * 4], "MASK": [[1] * 4], "SIZE": [4]}
 
 
+def test_tokens_keep_their_places_through_cleaning(inferry, tmp_path):
+    settings = r"""
+    inputs: {x: {text: {normalize: nfkc, replace: [['@\w+', '']], split: wordpiece, vocabulary: words}}}
+    outputs: {X: {tag: {}}}
+    """
+    folder = echo_model(tmp_path, settings, {"words": "\n".join(PIECES)})
+    text = "@某人 Cafe\u0301,中 \ufb01"
+    tags = json.loads(inferry.succeeds("run", folder, "--text", text))["X"]
+    assert [text[tag["start"] : tag["end"]] for tag in tags] == ["Cafe\u0301", ",", "中", "\ufb01"]
+    assert [tag["label"] for tag in tags] == ["8", "9", "10", "1"]
+
+
 def test_limits(inferry, tmp_path):
     folder = echo_model(tmp_path / "m", {"split": "characters"})
     with served(inferry, folder) as client:
@@ -135,6 +147,7 @@ def changed(tokenizer, **parts):
         ("中国".encode("gbk"), {}, "line 1 is not UTF-8"),
         ('{"中国": 1}'.encode("gbk"), {}, "not UTF-8"),
         ('{"a": 1, "b', {}, "not valid JSON"),
+        ('// words\n{"a": 1}', {}, "line 2 is JSON"),
         ("{'a': 1}", {}, "not valid JSON"),
         ('{"1": "a"}', {}, "'1' needs a whole number"),
         ('{"a": 300}', {}, "cannot hold 300"),

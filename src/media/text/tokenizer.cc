@@ -12,7 +12,7 @@ namespace {
 using Take = FunctionRef<void(const Token&)>;
 
 // Gives each literal token to `take`, leftmost and longest first, and what lies between them to `go_on`.
-void take_literals(Text text, const Vocabulary& literals, Take take, FunctionRef<void(Text)> go_on) {
+void take_literals(Text text, const Vocabulary& literals, Take take, FunctionRef<void(Text&&)> go_on) {
   if (literals.ids.empty()) {
     go_on(std::move(text));
     return;
@@ -58,7 +58,7 @@ void take_words(const Tokenizer& tokenizer, const Text& text, Take take) {
   std::vector<Trie::Match> pieces;
   for (const Span span : tokenizer.split(text.characters())) {
     const std::u32string_view word = span.of(text.characters());
-    if (size_without_spaces(word) < tokenizer.fewest_characters) continue;
+    if (tokenizer.fewest_characters > 0 && size_without_spaces(word) < tokenizer.fewest_characters) continue;
     pieces.clear();
     if (!tokenizer.vocabulary) {
       pieces.push_back({span.size(), 0});
@@ -84,7 +84,7 @@ Text rewritten(Text text, const std::vector<Rewrite>& rewrites) {
 }
 
 void Tokenizer::run(std::string_view bytes, Take take) const {
-  take_literals(rewritten(Text(bytes), cleaning), literal_tokens, take, [&](Text part) {
+  take_literals(rewritten(Text(bytes), cleaning), literal_tokens, take, [&](Text&& part) {
     take_literals(rewritten(std::move(part), normalizers), normalized_literal_tokens, take,
                   [&](const Text& rest) { take_words(*this, rest, take); });
   });

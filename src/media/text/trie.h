@@ -66,7 +66,7 @@ class Trie {
   }
 
   Node home_of(Node parent, char32_t character) const {
-    const uint64_t hash = ((uint64_t{character} << 32 | parent) * 0x9E3779B97F4A7C15) >> 32;
+    const uint64_t hash = (uint64_t{character} * 0x9E3779B97F4A7C15 + uint64_t{parent} * 0x6A09E667F3BCC909) >> 32;
     return static_cast<Node>(hash * slots_.size() >> 32);
   }
 

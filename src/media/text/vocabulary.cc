@@ -16,6 +16,11 @@ bool ends_in_number_column(std::string_view line) {
          std::string_view("\t ,;:").find(line[before]) != std::string_view::npos;
 }
 
+bool is_piece_of_json(std::string_view line) {
+  return (line.starts_with('"') || line.starts_with("{\"") || line.starts_with("[\"")) &&
+         (line.find("\": ") != std::string_view::npos || line.find("\", \"") != std::string_view::npos);
+}
+
 }  // namespace
 
 Vocabulary::Vocabulary(std::span<const std::string_view> tokens, std::span<const int64_t> their_ids) : ids(tokens) {
@@ -43,6 +48,10 @@ Vocabulary Vocabulary::from_lines(std::string_view content, int64_t first_id) {
   for (std::string_view& line : lines) {
     // A vocabulary of characters may have a line for the space.
     if (!trimmed(line).empty()) line = trimmed(line);
+  }
+  if (const auto line = std::ranges::find_if(lines, is_piece_of_json); line != lines.end()) {
+    throw invalid("line {} is JSON, but the file does not begin as JSON", line - lines.begin() + 1)
+        .with_remedy("Remove the comment or other text around the JSON.");
   }
   // Taken as tokens, such lines would match no word. Whether the numbers are ids or counts cannot be told.
   if (2 * std::ranges::count_if(lines, ends_in_number_column) > std::ssize(lines)) {

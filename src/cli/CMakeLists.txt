@@ -5,8 +5,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(inferry_command ${sources})
 set_target_properties(inferry_command PROPERTIES OUTPUT_NAME inferry)
 target_link_libraries(inferry_command PRIVATE inferry inferry_protocols CLI11::CLI11 PkgConfig::zip)
-# Optimising the argument parser would triple the time that it takes to compile.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising the argument parser would triple the time that it takes to compile. -O0 would slow the whole command,
+# since the linker keeps this file's copies of the standard library's inline functions.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -Og)
 
 # The drop-in commands are links, which main() tells apart by name.
 set(links)

@@ -2,6 +2,7 @@
 
 #include <fast_float/fast_float.h>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -52,12 +53,7 @@ std::string read_string(JsonValue& value) {
 template <class T>
 [[gnu::always_inline]] inline T read_element(JsonValue& value) {
   constexpr ElementType kType = element_type_of<T>();
-  if constexpr (kType == ElementType::f32) {
-    float number = 0;
-    const char* const first = value.raw_json_token().data();
-    const char* const next = parse_plain_decimal(first, number);
-    return next != nullptr && (*next == ',' || *next == ']' || is_white_space(*next)) ? number : read_float<T>(value);
-  } else if constexpr (is_float(kType)) {
+  if constexpr (is_float(kType)) {
     return read_float<T>(value);
   } else if constexpr (is_integer(kType)) {
     std::conditional_t<kType == ElementType::u64, uint64_t, int64_t> number = 0;
@@ -68,6 +64,21 @@ template <class T>
   } else {
     return read_string(value);
   }
+}
+
+const char* skip_white_space(const char* text) {
+  while (static_cast<unsigned char>(*text) <= ' ' && is_white_space(*text)) ++text;
+  return text;
+}
+
+// The end of a finite number, or null.
+[[gnu::always_inline]] inline const char* scan_float(const char* text, float& number) {
+  const char* end = parse_plain_decimal(text, number);
+  if (end != nullptr && (*end | 0x20) != 'e') return end;
+  float rare = 0;
+  end = fast_float::from_chars(text, text + std::strspn(text, "0123456789.eE+-"), rare).ptr;
+  number = rare;
+  return end != text && std::isfinite(rare) ? end : nullptr;
 }
 
 }  // namespace
@@ -134,8 +145,51 @@ void JsonTensor::read(JsonValue value, int axis) {
   shape_[axis] = length;
 }
 
+// Reads the usual row, nested lists of finite numbers, straight from the body's text: that takes half the time of
+// asking the parser for each. Given anything else, it returns false and has added nothing.
+bool JsonTensor::scan_floats(const char* text) {
+  Shape shape = shape_;
+  int rank = rank_;
+  std::array<int64_t, Shape::kMaxRank> lengths{};
+  int axis = 0;
+  const int64_t count_before = count_;
+  const auto give_up = [&] {
+    count_ = count_before;
+    return false;
+  };
+  while (true) {
+    for (text = skip_white_space(text); *text == '['; text = skip_white_space(text + 1)) {
+      if (++axis == Shape::kMaxRank) return give_up();
+      if (axis == shape.rank()) shape.push_back(-1);
+      lengths[axis] = 0;
+    }
+    if (rank >= 0 && rank != axis + 1) return give_up();
+    rank = axis + 1;
+    if (count_ == storage_.size()) grow();
+    text = scan_float(text, static_cast<float*>(storage_.raw())[count_++]);
+    if (text == nullptr) return give_up();
+    for (++lengths[axis]; *text != ',';) {
+      text = skip_white_space(text);
+      if (*text == ',') break;
+      if (*text++ != ']' || (shape[axis] >= 0 && shape[axis] != lengths[axis])) return give_up();
+      shape[axis] = lengths[axis];
+      if (--axis == 0) {
+        shape_ = shape;
+        rank_ = rank;
+        return true;
+      }
+      ++lengths[axis];
+    }
+    ++text;
+  }
+}
+
 void JsonTensor::add_row(JsonValue value) {
   try {
+    if (type_ == ElementType::f32 && starts_with(value, '[') && scan_floats(value.raw_json_token().data())) {
+      ++shape_[0];
+      return;
+    }
     visit_type(type_, [&]<class T>() {
       if (starts_with(value, '[')) {
         read<T>(value, 1);

@@ -34,6 +34,7 @@ class JsonTensor {
  private:
   template <class T>
   void read(JsonValue value, int axis);
+  bool scan_floats(const char* text);
   template <class T>
   T& append(int rank);
   void settle_rank(int rank);

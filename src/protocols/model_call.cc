@@ -1,8 +1,8 @@
 #include "protocols/model_call.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/batch.h"
 #include "base/errors.h"
 
 namespace inferry::protocols {
@@ -29,25 +29,18 @@ int64_t count_items(const Signature& signature, const TensorMap& inputs) {
 
 // One row for each item.
 Tensor stack_tensors(const std::string& output, std::span<const Answers> answers) {
-  const auto& first = std::get<Tensor>(answers.front().at(output));
-  const bool has_row_axis = first.rank() > 0 && first.dim(0) == 1;
-  Shape shape{std::ssize(answers)};
-  for (int axis = has_row_axis ? 1 : 0; axis < first.rank(); ++axis) shape.push_back(first.dim(axis));
-  if (answers.size() == 1) return first.reshaped(shape);
-
-  Tensor rows(first.type(), shape);
-  for (int64_t row = 0; row < std::ssize(answers); ++row) {
-    const auto& next = std::get<Tensor>(answers[row].at(output));
-    if (next.shape() != first.shape() || next.type() == ElementType::list) {
+  std::vector<Tensor> rows;
+  for (const Answers& item : answers) {
+    const auto& answer = std::get<Tensor>(item.at(output));
+    const bool has_row_axis = answer.rank() > 0 && answer.dim(0) == 1;
+    Shape shape{1};
+    for (int axis = has_row_axis ? 1 : 0; axis < answer.rank(); ++axis) shape.push_back(answer.dim(axis));
+    rows.push_back(answer.reshaped(shape));
+    if (shape != rows.front().shape()) {
       throw invalid("output '{}' does not have one shape for all the items", output).with_remedy("Send one at a time.");
     }
-    if (next.type() == ElementType::string) {
-      std::ranges::copy(next.values<std::string>(), rows.data<std::string>() + row * next.size());
-    } else if (next.size() > 0) {
-      std::memcpy(static_cast<char*>(rows.raw()) + row * next.byte_size(), next.raw(), next.byte_size());
-    }
   }
-  return rows;
+  return join_rows(rows);
 }
 
 Tensor json_texts(const std::string& output, std::span<const Answers> answers) {
@@ -106,13 +99,12 @@ void ModelCall::encode(const serving::ServedModel& model, const TensorMap& outpu
 }
 
 void ModelCall::run(const serving::ServedModel& model, const RunOptions& options) {
+  std::vector<Items> batch(items_->count);
+  for (int64_t index = 0; index < items_->count; ++index) batch[index] = items_->item(index);
   std::vector<Answers> answers;
-  for (int64_t index = 0; index < items_->count; ++index) {
-    try {
-      answers.push_back(items_->wanted(model.pipeline->run(items_->item(index), options)));
-    } catch (const Error& error) {
-      throw within(error, fmt::format("item {}", index));
-    }
+  for (Outcome& outcome : model.pipeline->run_batch(batch, options)) {
+    if (const auto* error = std::get_if<Error>(&outcome)) throw within(*error, fmt::format("item {}", answers.size()));
+    answers.push_back(items_->wanted(std::get<Answers>(std::move(outcome))));
   }
   write_answers(model, answers);
 }

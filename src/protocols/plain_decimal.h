@@ -33,17 +33,23 @@ struct DigitBlock {
   static constexpr double kWholeScales[] = {0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1};
   const uint64_t negative = *text == '-' ? 1 : 0;
   text += negative;
-  const DigitBlock whole(text);
-  if (whole.count == 0 || whole.count == 8) return nullptr;
-  text += whole.count;
-  double value = whole.value * kWholeScales[whole.count];
+  double value = 0;
+  if (*text >= '0' && *text <= '9' && text[1] == '.') {
+    value = *text++ - '0';
+  } else {
+    const DigitBlock whole(text);
+    if (whole.count == 0 || whole.count == 8) return nullptr;
+    text += whole.count;
+    value = whole.value * kWholeScales[whole.count];
+  }
   if (*text == '.') {
     const DigitBlock first(++text);
     if (first.count == 0) return nullptr;
-    text += first.count;
     value += first.value * 1e-8;
-    if (first.count == 8) {
-      const DigitBlock second(text);
+    if (first.count < 8) {
+      text += first.count;
+    } else {
+      const DigitBlock second(text += 8);
       text += second.count;
       value += second.value * 1e-16;
       // Later digits count for less than 1e-16, which is within the margin below unless the value is small.

@@ -96,33 +96,29 @@ def test_bad_requests(rpc, fields, code, words):
         rpc.call("ModelInfer", **{"model_name": "scaled", "inputs": [ROW]} | fields)
 
 
-@pytest.mark.parametrize("over_grpc", [False, True])
-def test_the_repository(inferry, tmp_path, over_grpc):
+def http_client(server):
+    return tritonclient.http.InferenceServerClient(f"127.0.0.1:{server.port}")
+
+
+@pytest.mark.parametrize("connect", [http_client, grpc_client])
+def test_the_repository(inferry, tmp_path, connect):
+    def index():
+        if connect is http_client:
+            return client.get_model_repository_index()
+        return client.get_model_repository_index(as_json=True)["models"]
+
     models.scaled(tmp_path / "a/1/model.onnx")
-    with serving(inferry, "--repository", tmp_path, "--poll-interval", 0) as server:
-        with (
-            grpc_client(server)
-            if over_grpc
-            else tritonclient.http.InferenceServerClient(f"127.0.0.1:{server.port}") as client
-        ):
-
-            def index():
-                return (
-                    client.get_model_repository_index(as_json=True)["models"]
-                    if over_grpc
-                    else client.get_model_repository_index()
-                )
-
-            assert index() == [{"name": "a", "version": "1", "state": "READY"}]
-            models.scaled(tmp_path / "b/2/model.onnx")
-            client.load_model("b")
-            client.unload_model("a")
-            assert (client.is_model_ready("a"), client.is_model_ready("b")) == (False, True)
-            assert [(model["name"], model["state"] == "READY") for model in index()] == [("a", False), ("b", True)]
-            assert server.get("/v2/models").json == {"models": ["b"]}
-            assert [model["name"] for model in server.post("/v2/repository/index", {"ready": True}).json] == ["b"]
-            with pytest.raises(InferenceServerException, match="own configuration"):
-                client.load_model("a", config="{}")
-            with pytest.raises(InferenceServerException, match="absent"):
-                client.load_model("absent")
-            assert server.post("/v2/repository/models/b/unload", b"", {"Origin": "http://localhost"}).status == 403
+    with serving(inferry, "--repository", tmp_path, "--poll-interval", 0) as server, connect(server) as client:
+        assert index() == [{"name": "a", "version": "1", "state": "READY"}]
+        models.scaled(tmp_path / "b/2/model.onnx")
+        client.load_model("b")
+        client.unload_model("a")
+        assert (client.is_model_ready("a"), client.is_model_ready("b")) == (False, True)
+        assert [(model["name"], model["state"] == "READY") for model in index()] == [("a", False), ("b", True)]
+        assert server.get("/v2/models").json == {"models": ["b"]}
+        assert [model["name"] for model in server.post("/v2/repository/index", {"ready": True}).json] == ["b"]
+        with pytest.raises(InferenceServerException, match="own configuration"):
+            client.load_model("a", config="{}")
+        with pytest.raises(InferenceServerException, match="absent"):
+            client.load_model("absent")
+        assert server.post("/v2/repository/models/b/unload", b"", {"Origin": "http://localhost"}).status == 403

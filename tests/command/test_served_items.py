@@ -26,7 +26,9 @@ def b64(content):
 
 @pytest.mark.parametrize("pictures", [[SEVEN], [SEVEN, plain_picture(90), SEVEN]], ids=len)
 def test_every_protocol_gives_the_answer_of_the_pipeline(server, rpc, pictures):
-    answers = [server.post("/predictions/digits", picture).json for picture in pictures]
+    # A shared run rounds differently.
+    replies = [server.post("/predictions/digits", picture).body for picture in pictures]
+    answers = [json.loads(reply, parse_float=lambda text: pytest.approx(float(text), rel=1e-5)) for reply in replies]
     (output,) = answers[0]
     column = [answer[output] for answer in answers]
     texts = list(map(b64, pictures))
@@ -34,9 +36,8 @@ def test_every_protocol_gives_the_answer_of_the_pipeline(server, rpc, pictures):
     def predict(**body):
         return server.post("/v1/models/digits:predict", body).json
 
-    assert (
-        predict(instances=texts) == predict(instances=[{"picture": text} for text in texts]) == {"predictions": answers}
-    )
+    assert predict(instances=texts) == {"predictions": answers}
+    assert predict(instances=[{"picture": text} for text in texts]) == {"predictions": answers}
     assert predict(inputs={"picture": texts}) == {"outputs": {output: column}}
     assert list(map(json.loads, rpc.predict("digits", {"picture": np.array(pictures, object)})[output])) == column
 

@@ -94,6 +94,10 @@ def test_floats_are_printed_as_tensorflow_prints_them(server):
         ("scaled", "[1]", "not a valid JSON"),
         ("scaled", '{"instances": [[1, 2, 3]', "not a valid JSON"),
         ("scaled", '{"instances": [[1 2 3]]}', "not a valid JSON"),
+        *(
+            ("float32", f'{{"inputs": {text}}}', "")
+            for text in ("[1,]", "[,1]", "[1,,2]", "[[1][2]]", "[1}", "[1e]", "[-]")
+        ),
         ("string", b'{"instances": ["\xff"]}', "UTF-8"),
         ("scaled", {}, "exactly one"),
         ("scaled", {"instances": [[1, 2, 3]], "inputs": [[1, 2, 3]]}, "exactly one"),

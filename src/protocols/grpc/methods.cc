@@ -42,14 +42,17 @@ HealthCheckResponse watch_health(const Front& front, const HealthCheckRequest& r
 
 HealthCheckResponse check_health(const Front& front, const HealthCheckRequest& request) {
   HealthCheckResponse response = watch_health(front, request);
-  if (response.status() == HealthCheckResponse::SERVICE_UNKNOWN) throw not_found("there is no service '{}'", request.service());
+  if (response.status() == HealthCheckResponse::SERVICE_UNKNOWN)
+    throw not_found("there is no service '{}'", request.service());
   return response;
 }
 
-void add_with_imports(const FileDescriptor& file, std::set<const FileDescriptor*>& added, ServerReflectionResponse::Files& files) {
+void add_with_imports(const FileDescriptor& file, std::set<const FileDescriptor*>& added,
+                      ServerReflectionResponse::Files& files) {
   if (!added.insert(&file).second) return;
   google::protobuf::FileDescriptorProto description;
   file.CopyTo(&description);
+  file.CopyJsonNameTo(&description);
   files.add_file_descriptor_proto(description.SerializeAsString());
   for (int i = 0; i < file.dependency_count(); ++i) add_with_imports(*file.dependency(i), added, files);
 }

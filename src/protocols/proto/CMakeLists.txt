@@ -15,7 +15,7 @@ foreach(schema IN LISTS schemas)
   list(APPEND sources ${stem}.pb.cc)
   # Only the messages that carry tensors are worth the time that optimising takes.
   if(NOT name MATCHES "^tensorflow$|_inference$")
-    set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS -O0)
+    set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS -Og)
   endif()
 endforeach()
 

@@ -2,6 +2,7 @@
 
 #include "transport/grpc_module/engine.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/alarm.h>
@@ -34,6 +35,12 @@ constexpr size_t kLongestFailure = 1024;
 constexpr auto kLongestDeadline = 24h * 365;
 constexpr size_t kLeastQuota = size_t{64} << 20;
 
+// A thread that waits on an ordinary queue takes turns at polling the sockets, which would slow every call.
+class PlainQueue : public grpc::CompletionQueue {
+ public:
+  PlainQueue() : CompletionQueue({GRPC_CQ_CURRENT_VERSION, GRPC_CQ_NEXT, GRPC_CQ_NON_POLLING, nullptr}) {}
+};
+
 // What all the calls of a server share.
 struct Shared {
   Shared(GrpcOptions server_options, GrpcMethods server_methods)
@@ -44,7 +51,7 @@ struct Shared {
   RequestBudget budget;
   grpc::AsyncGenericService service;
   // The calls whose messages are to be inflated.
-  grpc::CompletionQueue compressed;
+  PlainQueue compressed;
   std::atomic<int> open_calls = 0;
   std::atomic<bool> stopping = false;
 };
@@ -389,6 +396,8 @@ class Engine final : public GrpcEngine {
 GrpcEngine* inferry_start_grpc(const GrpcOptions& options, const GrpcMethods& methods) {
   // Any client could fill the log with failed handshakes, in gRPC's format.
   if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
+  // Debian's Abseil looks for deadlocks at every lock, which takes a tenth of a small call's time.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   return new Engine(options, methods);
 }
 

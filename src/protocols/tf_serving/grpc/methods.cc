@@ -59,11 +59,6 @@ proto::GetModelStatusResponse get_status(const Front& front, const proto::GetMod
 }
 
 proto::ReloadConfigResponse reload_config(const Front& front, const proto::ReloadConfigRequest& request) {
-  // An empty request would otherwise unload every model.
-  if (!request.config().has_model_config_list()) {
-    throw invalid(
-        "ServerModelConfig type not supported by HandleReloadConfigRequest. Only ModelConfigList is supported");
-  }
   std::vector<serving::ModelConfig> configs = model_configs(request.config());
   for (const serving::ModelConfig& config : configs) front.server.authorize_path(config.path);
   front.server.models().replace(std::move(configs));

@@ -11,7 +11,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layer.cmake)
 
-set(layers base media graph ops formats passes runtime backends engine pipeline api)
+set(layers base media graph ops formats passes runtime backends engine convert pipeline api)
 if(INFERRY_SERVER)
   list(APPEND layers serving transport protocols cli)
 endif()

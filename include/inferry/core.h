@@ -34,6 +34,7 @@ class INFERRY_API Model {
 
  private:
   friend class Core;
+  friend struct ModelWriter;
   explicit Model(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
   std::shared_ptr<const Source> source_;

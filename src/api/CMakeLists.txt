@@ -9,4 +9,4 @@ target_link_options(inferry PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOUR
 target_compile_definitions(inferry PRIVATE INFERRY_VERSION="${PROJECT_VERSION}")
 # The public value types live in base, and all of them are exported whether or not the engine calls them.
 target_sources(inferry PRIVATE $<TARGET_OBJECTS:inferry_base>)
-target_link_libraries(inferry PRIVATE inferry_engine inferry_formats inferry_pipeline)
+target_link_libraries(inferry PRIVATE inferry_convert inferry_engine inferry_formats inferry_pipeline)

@@ -15,14 +15,19 @@ std::vector<UnsupportedOp> UnsupportedOps::list() const {
   return ops;
 }
 
-void refuse_unsupported(const std::vector<UnsupportedOp>& ops, std::string_view format, std::string remedy) {
-  if (ops.empty()) return;
+std::string to_string(const std::vector<UnsupportedOp>& ops) {
   std::string list;
   for (const UnsupportedOp& op : ops) {
     list += fmt::format("{}{} (node '{}'{})", list.empty() ? "" : ", ", op.type, op.first_node,
                         op.count > 1 ? fmt::format(" and {} more", op.count - 1) : "");
   }
-  throw unsupported("the model needs {} ops that are not supported: {}", format, list).with_remedy(std::move(remedy));
+  return list;
+}
+
+void refuse_unsupported(const std::vector<UnsupportedOp>& ops, std::string_view format, std::string remedy) {
+  if (ops.empty()) return;
+  throw unsupported("the model needs {} ops that are not supported: {}", format, to_string(ops))
+      .with_remedy(std::move(remedy));
 }
 
 void refuse_missing(const std::vector<Port>& inputs) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "ops/branch_choices.h"
 #include "ops/rules.h"
 
 namespace inferry {
@@ -114,6 +115,7 @@ Values local_values(Builder& builder, Values values) {
 
 // Both branches end up with the same captures, in the same order.
 Values emit_if(Builder& builder, Value condition, const BranchBuilder& if_true, const BranchBuilder& if_false) {
+  const Origin origin = builder.origin();
   Builder first(&builder);
   const Values first_outputs = local_values(first, if_true(first));
   Builder second(&builder);
@@ -123,6 +125,7 @@ Values emit_if(Builder& builder, Value condition, const BranchBuilder& if_true, 
   try {
     join_branches(types_of(first_outputs), types_of(second_outputs));
   } catch (const Error& error) {
+    BranchChoices::ask_for(origin.node);
     throw builder.specialize_on(condition, error);
   }
 
@@ -225,9 +228,10 @@ Values build_if(Builder& builder, Value condition, const BranchBuilder& if_true,
   } catch (const Error& error) {
     throw error.about(to_string(builder.origin()));
   }
-  if (const Tensor* known = condition.constant()) {
+  const Tensor* known = condition.constant();
+  if (const auto branch = known != nullptr ? holds(*known) : BranchChoices::chosen_for(builder.origin().node)) {
     const Origin origin = builder.origin();
-    const Values outputs = holds(*known) ? if_true(builder) : if_false(builder);
+    const Values outputs = *branch ? if_true(builder) : if_false(builder);
     builder.set_origin(origin);
     return local_values(builder, outputs);
   }

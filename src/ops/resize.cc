@@ -195,15 +195,14 @@ void Resize::evaluate(Eval& io) const {
   });
 }
 
-Resize::Axis Resize::axis_at(int position, const Eval& io) const {
-  const Tensor& target = io.input(1);
-  Axis axis{position, io.input(0).dim(axes[position]), io.output().dim(axes[position])};
+Resize::Axis Resize::axis_at(int position, const Shape& input, const Shape& output, const Tensor& target) const {
+  Axis axis{position, input[axes[position]], output[axes[position]]};
   if (target.type() == ElementType::f32) {
     axis.scale = target.data<float>()[position];
   } else if (aspect == ResizeAspect::stretch) {
     axis.scale = ratio(axis.output, axis.input);
   } else {
-    axis.scale = common_scale(*this, io.input(0).shape(), target.data<int64_t>());
+    axis.scale = common_scale(*this, input, target.data<int64_t>());
   }
   return axis;
 }

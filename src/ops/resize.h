@@ -57,7 +57,10 @@ struct Resize {
     int64_t output;
     float scale;  // The target's scale, or output / input.
   };
-  Axis axis_at(int position, const Eval& io) const;
+  Axis axis_at(int position, const Shape& input, const Shape& output, const Tensor& target) const;
+  Axis axis_at(int position, const Eval& io) const {
+    return axis_at(position, io.input(0).shape(), io.output().shape(), io.input(1));
+  }
   bool leaves_alone(const Axis& axis) const {
     return axis.scale == 1 && axis.input == axis.output && coordinates != ResizeCoordinates::crop;
   }

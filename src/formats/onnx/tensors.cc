@@ -1,5 +1,6 @@
 #include "formats/onnx/tensors.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -66,6 +67,8 @@ std::string type_name(int64_t code) {
 }
 
 std::optional<ElementType> find_element_type(int64_t code) { return parse_element_type(type_name(code)); }
+
+int64_t type_code(ElementType type) { return std::ranges::find(kTypeNames, to_string(type)) - kTypeNames.begin(); }
 
 Error unsupported_type(std::string_view name) {
   return unsupported("type {} is not supported", name)

@@ -15,6 +15,8 @@ std::optional<ElementType> find_element_type(int64_t code);
 std::string type_name(int64_t code);
 // Throws, naming the type, if inferry has no such type.
 ElementType element_type(int64_t code);
+// And this gives one.
+int64_t type_code(ElementType type);
 
 Error unsupported_type(std::string_view name);
 

@@ -1,0 +1,116 @@
+#include "convert/formulas.h"
+#include "convert/loops.h"
+#include "convert/openvino/rules.h"
+#include "convert/patterns.h"
+#include "formats/openvino/element_types.h"
+#include "ops/arrange.h"
+#include "ops/gather.h"
+#include "ops/indexing.h"
+#include "ops/search.h"
+#include "ops/shape.h"
+
+namespace inferry::conversion {
+namespace {
+
+Values with_axes(const Site& s, const char* type, const std::vector<int>& axes) {
+  return s.on({s.input(0), integers(s.builder(), to_list(axes))}, type);
+}
+
+std::string reduction_for(ScatterKind kind) { return word_for(kind, {"none", "sum", "prod", "min", "max"}); }
+
+Values spell(const Site& s, const Transpose& op) { return with_axes(s, "Transpose", op.order); }
+Values spell(const Site& s, const Squeeze& op) { return with_axes(s, "Squeeze", op.axes); }
+Values spell(const Site& s, const Unsqueeze& op) { return with_axes(s, "Unsqueeze", op.axes); }
+Values spell(const Site& s, const Concat& op) { return s.as("Concat", {{"axis", op.axis}}); }
+Values spell(const Site& s, const ShapeOf& /*op*/) { return s.as({"ShapeOf", 3}, {{"output_type", "i64"}}); }
+Values spell(const Site& s, const Expand& /*op*/) { return s.as({"Broadcast", 3}, {{"mode", "bidirectional"}}); }
+Values spell(const Site& s, const GatherElements& op) { return s.as({"GatherElements", 6}, {{"axis", op.axis}}); }
+Values spell(const Site& s, const GatherND& op) { return s.as({"GatherND", 8}, {{"batch_dims", op.batch_axes}}); }
+
+Values spell(const Site& s, const NonZero& /*op*/) {
+  return s.input(0).rank() > 0 ? s.as({"NonZero", 3}, {{"output_type", "i64"}}) : Values{};
+}
+
+Values spell(const Site& s, const Range& /*op*/) {
+  return s.as({"Range", 4}, {{"output_type", std::string(openvino::name_of(s.output().element))}});
+}
+
+Values spell(const Site& s, const Gather& op) {
+  return s.on({s.input(0), s.input(1), integer(s.builder(), op.axis)}, {"Gather", 8}, {{"batch_dims", 0}});
+}
+
+Values spell(const Site& s, const Slice& op) {
+  Builder& b = s.builder();
+  return s.on({s.input(0), cast(b, s.input(1), ElementType::i64), cast(b, s.input(2), ElementType::i64),
+               integers(b, op.steps), integers(b, to_list(op.axes))},
+              {"Slice", 8});
+}
+
+Values spell(const Site& s, const Pad& op) {
+  if (op.mode == PadMode::wrap || mirrors_twice(s, op)) return spelled_out(s, op);
+  const auto [before, after] = padding_of_every_axis(s, op);
+  Values inputs{s.input(0), before, after};
+  if (op.mode == PadMode::constant) inputs.push_back(s.input(3));
+  return s.on(inputs, {"Pad", 12}, {{"pad_mode", word_for(op.mode, {"constant", "edge", "reflect", "symmetric"})}});
+}
+
+Values spell(const Site& s, const Reshape& op) {
+  if (const std::optional<Integers> sizes = constant_sizes(s.input(0).dims(), s.output().dims))
+    return s.on({s.input(0), integers(s.builder(), *sizes)}, "Reshape", {{"special_zero", true}});
+  return s.as("Reshape", {{"special_zero", op.zero_copies}});
+}
+
+Values spell(const Site& s, const ScatterElements& op) {
+  return s.on({s.input(0), s.input(1), s.input(2), integer(s.builder(), op.axis)}, {"ScatterElementsUpdate", 12},
+              {{"reduction", reduction_for(op.kind)}, {"use_init_val", true}});
+}
+
+Values spell(const Site& s, const ScatterND& op) {
+  return op.kind == ScatterKind::replace ? s.as({"ScatterNDUpdate", 4})
+                                         : s.as({"ScatterNDUpdate", 15}, {{"reduction", reduction_for(op.kind)}});
+}
+
+Values spell(const Site& s, const Unique& op) {
+  const Value x = s.input(0);
+  std::vector<Type> types = s.outputs();
+  types.insert(types.begin(), {x.element(), unknown_dims(x.rank())});
+  const Values outputs = s.typed(types, x.rank() == 1 ? Values{x} : Values{x, integer(s.builder(), 0)}, {"Unique", 10},
+                                 {{"sorted", op.sorted}, {"index_element_type", "i64"}, {"count_element_type", "i64"}});
+  return {outputs.begin() + 1, outputs.end()};
+}
+
+Values spell(const Site& s, const If& op) {
+  Values inputs = s.inputs();
+  inputs[0] = reshape(s.builder(), inputs[0], Integers{});
+  return s.builder().emit_all(TargetOp{{"If", 8}, {}, s.outputs(), op.bodies}, inputs);
+}
+
+// What is stacked has its new axis already in the body, and -1 turns are any number.
+Values spell(const Site& s, const StackingLoop& op) {
+  const Graph& old = *op.bodies.front();
+  Builder body;
+  Values inputs;
+  for (const Value input : old.inputs()) {
+    body.set_origin(input.node->origin);
+    inputs.push_back(body.input(input.type()));
+  }
+  Values results = inline_graph(body, old, inputs);
+  for (Value& item : std::span(results).subspan(1 + op.states)) item = unsqueeze(body, item, {0});
+
+  Builder& b = s.builder();
+  inputs = s.inputs();
+  const bool is_endless = uniform_value(inputs[0]) >= INT32_MAX;
+  inputs[0] = is_endless ? integer(b, -1) : binary(b, BinaryKind::max, inputs[0], 0);
+  return b.emit_all(
+      TargetOp{{"Loop", 5}, {}, op.outputs, {std::make_shared<const Graph>(body.finish(results))}, op.states}, inputs);
+}
+
+}  // namespace
+
+Rule openvino_movement_rule() {
+  return rule_for<Transpose, Squeeze, Unsqueeze, Concat, ShapeOf, Expand, GatherElements, GatherND, NonZero, Range,
+                  Gather, Slice, Pad, Reshape, ScatterElements, ScatterND, Unique, If, StackingLoop>(
+      [](const Site& s, const auto& op) { return spell(s, op); });
+}
+
+}  // namespace inferry::conversion

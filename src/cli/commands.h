@@ -27,6 +27,11 @@ struct CallArguments {
   std::vector<std::string> outputs;
 };
 
+struct ConvertArguments {
+  std::string path;
+  std::vector<std::string> shapes;  // Each is NAME=SIZES.
+};
+
 struct BenchArguments {
   double seconds = 3;
   bool profile = false;
@@ -60,6 +65,8 @@ void run_tensors(const CallArguments& call, const std::string& save_path);
 void run_items(const CallArguments& call, const ItemArguments& arguments);
 // Writes a starting inferry.yaml beside the model, or prints it.
 void init(const CallArguments& call, bool prints);
+// The call's inputs become constants.
+void convert(const CallArguments& call, const ConvertArguments& arguments);
 void bench(const CallArguments& call, const BenchArguments& arguments);
 // Returns after SIGINT or SIGTERM.
 void serve(const ServeArguments& arguments);

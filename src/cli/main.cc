@@ -77,6 +77,21 @@ void add_item_options(CLI::App& command, ItemArguments& items) {
   }
 }
 
+void add_convert_options(CLI::App& command, CallArguments& call, ConvertArguments& conversion) {
+  add_model_options(command, call.model);
+  command.add_option("OUT", conversion.path, "A name that ends in .onnx or .xml")->required()->type_name("");
+  command.add_option("--signature", call.signature, "The signature to write");
+  command.add_option("--output", call.outputs, "Writes only what this output, or any node, needs")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--shape", conversion.shapes, "Gives an input a shape, as in data=?,3,224,224")
+      ->type_name("NAME=SIZES")
+      ->allow_extra_args(false);
+  command.add_option("--input", call.inputs, "Makes an input a constant")
+      ->type_name("NAME=FILE.npy")
+      ->allow_extra_args(false);
+}
+
 void add_seconds_option(CLI::App& command, const char* name, std::chrono::duration<double>& time, const char* meaning,
                         double least = 0.001) {
   command
@@ -190,6 +205,11 @@ int dispatch(int argc, char** argv) {
   bench_command.add_flag("--profile", timing.profile, "Also time each node");
   bench_command.add_flag("--json", timing.json, "Print JSON");
   bench_command.callback([&] { bench(call, timing); });
+
+  ConvertArguments conversion;
+  CLI::App& convert_command = *app.add_subcommand("convert", "Write a model as ONNX or OpenVINO IR");
+  add_convert_options(convert_command, call, conversion);
+  convert_command.callback([&] { convert(call, conversion); });
 
   ServeArguments server;
   CLI::App& serve_command = *app.add_subcommand("serve", "Serve models over HTTP and gRPC");

@@ -163,6 +163,8 @@ class LoopRebuilder {
       if (split != nullptr && split->unstack) input = b.emit(*split, input.node->inputs);
     }
     for (size_t i = 0; i < carried_.size(); ++i) inputs[carried_[i] + 1] = state[i];
+    // These are dropped with the nodes that add to them, which a capture would not be.
+    for (const int i : collected_) inputs[i + 1] = b.emit(ListOf{}, {});
     const Values old = inline_graph(b, body_, inputs);
     Values results{old.front()};
     for (const int i : carried_) results.push_back(old[i + 1]);

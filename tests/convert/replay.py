@@ -149,6 +149,15 @@ def convert(case, path, outputs, may_fix):
                 raise
 
 
+def feed_for(name, inputs):
+    return next((x for given, x in inputs.items() if given.removesuffix(":0") == name.removesuffix(":0")), None)
+
+
+def is_fed_as_declared(port, inputs):
+    x = feed_for(port["name"], inputs)
+    return x is not None and port["type"] == ("string" if x.dtype.kind == "S" else x.dtype.name)
+
+
 def outcome(case, path, outputs, may_fix):
     try:
         convert(case, path, outputs, may_fix)
@@ -157,9 +166,12 @@ def outcome(case, path, outputs, may_fix):
     except Crashed as problem:
         return "crash", str(problem)
     try:
+        ports = json.loads(command("inspect", path, "--json"))["signatures"][0]["inputs"]
+        if not all(is_fed_as_declared(port, case.runs[0][0]) for port in ports):
+            return "skipped", "it feeds a tensor that is no input, or an MXNet input of another type than float32"
         names, answer = (load_in_onnxruntime if path.suffix == ".onnx" else load_in_openvino)(path)
         for inputs, wanted in case.runs:
-            feeds = {name: inputs[name] if name in inputs else inputs[name + ":0"] for name in names}
+            feeds = {name: feed_for(name, inputs) for name in names}
             for kind, answers in (("wrong", answer), ("reread", lambda feeds: run(path, feeds))):
                 got = answers(feeds)
                 for name in outputs or wanted:
@@ -203,7 +215,9 @@ def main():
                     if kind != "pass":
                         print(kind, name, detail, flush=True)
     print(dict(counts))
-    return int(not counts["pass"] or bool(counts.keys() - ({"pass"} if arguments.all else {"pass", "refused"})))
+    return int(
+        not counts["pass"] or bool(counts.keys() - ({"pass"} if arguments.all else {"pass", "refused", "skipped"}))
+    )
 
 
 if __name__ == "__main__":

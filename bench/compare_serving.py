@@ -40,6 +40,10 @@ class Server:
     pid: int
     ports: dict[str, int]
 
+    def keep_to(self, core: int) -> None:
+        for thread in Path(f"/proc/{self.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), {core})
+
     def load(self, protocol: str, payload: bytes, clients: int, seconds: float, rate: float = 0) -> dict[str, float]:
         (TOOLS / "payload").write_bytes(payload)
         words = [self.ports[protocol], PATHS[protocol], TOOLS / "payload", clients, seconds, rate]
@@ -122,8 +126,13 @@ def overhead(args: argparse.Namespace) -> None:
     payloads = {"http": b'{"instances": [[1.0, 2.0, 5.0]]}', "grpc": predict_request("x", np.array([[1, 2, 5]]))}
     print_row("Protocol", "Clients", "inferry (µs of CPU)", "Echo (µs of CPU)", "Ratio", "inferry (requests/s)")
     print_row("---", *["---:"] * 5)
+    cores = os.sched_getaffinity(0)
     for protocol, payload in payloads.items():
         with inferry_server(args.inferry, model) as ours, echo_server(protocol) as echo:
+            # Servers that share a core with the load generator measure its effect on their caches.
+            ours.keep_to(min(cores))
+            echo.keep_to(min(cores))
+            os.sched_setaffinity(0, {max(cores)})
             for clients in args.clients:
                 rounds = [
                     [server.load(protocol, payload, clients, args.seconds) for server in (ours, echo)]
@@ -134,6 +143,7 @@ def overhead(args: argparse.Namespace) -> None:
                 print_row(
                     protocol, clients, f"{our_us:.1f}", f"{echo_us:.1f}", f"{our_us / echo_us:.2f}x", f"{rate:.0f}"
                 )
+        os.sched_setaffinity(0, cores)
 
 
 def parse_json(args: argparse.Namespace) -> None:

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/errors.h"
@@ -12,6 +13,7 @@
 namespace inferry {
 namespace {
 
+constexpr size_t kSmallBlock = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 
 Error out_of_memory(double bytes) {
@@ -30,6 +32,17 @@ size_t checked_bytes(int64_t count, size_t element_size) {
 }
 
 std::shared_ptr<void> allocate(size_t bytes) {
+  if (bytes < kSmallBlock) {
+    // One plain allocation, count included, is several times quicker than an aligned one.
+    struct Padded {
+      Padded() {}  // NOLINT(modernize-use-equals-default): that would fill the bytes with zeros.
+      std::array<std::byte, kSmallBlock + kAlignment> bytes;
+    };
+    auto owner = std::make_shared<Padded>();
+    void* block = owner->bytes.data();
+    size_t room = owner->bytes.size();
+    return {std::move(owner), std::align(kAlignment, kSmallBlock, block, room)};
+  }
   if (bytes > memory_limit()) throw out_of_memory(static_cast<double>(bytes));
   require_room(bytes);
   void* block = std::aligned_alloc(kAlignment, round_up(bytes + 1, kAlignment));

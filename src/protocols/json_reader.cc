@@ -37,11 +37,17 @@ void read_json(std::string& body, FunctionRef<void(JsonObject)> read) {
   }
 }
 
+void read_fields(JsonObject object, FunctionRef<void(std::string_view, JsonValue)> read) {
+  for (simdjson::ondemand::field field : object) {
+    const std::string_view key = field.unescaped_key();
+    if (excerpt(field.value()) != "null") read(key, field.value());
+  }
+}
+
 std::optional<JsonValue> find_field(JsonObject& object, std::string_view key) {
   // simdjson's find_field_unordered assumes that what it has skipped is well formed.
   object.reset().value();
   for (simdjson::ondemand::field field : object) {
-    // Clients write null for what they leave out.
     if (field.key() == key && excerpt(field.value()) != "null") return field.value();
   }
   return std::nullopt;
@@ -49,7 +55,7 @@ std::optional<JsonValue> find_field(JsonObject& object, std::string_view key) {
 
 JsonValue require_field(JsonObject& object, std::string_view key) {
   const std::optional<JsonValue> value = find_field(object, key);
-  if (!value) throw invalid("the key '{}' is missing", key);
+  if (!value) throw missing_key(key);
   return *value;
 }
 
@@ -57,6 +63,8 @@ std::string_view excerpt(JsonValue& value) {
   const std::string_view token = value.raw_json_token();
   return token.substr(0, token.find_last_not_of(" \t\r\n") + 1).substr(0, kLongestExcerpt);
 }
+
+Error missing_key(std::string_view key) { return invalid("the key '{}' is missing", key); }
 
 Error wrong_kind(JsonValue& value, std::string_view what, std::string_view kind) {
   std::string_view found = excerpt(value);

@@ -19,12 +19,17 @@ using JsonArray = simdjson::ondemand::array;
 // Hands `read` the object that `body` holds. The body may move in memory.
 void read_json(std::string& body, FunctionRef<void(JsonObject)> read);
 
+// Hands `read` each key and its value, but for null, which clients write for what they leave out.
+void read_fields(JsonObject object, FunctionRef<void(std::string_view, JsonValue)> read);
+
 // Looks for a key anywhere in the object.
 std::optional<JsonValue> find_field(JsonObject& object, std::string_view key);
 JsonValue require_field(JsonObject& object, std::string_view key);
 
 // The start of a value as the client wrote it, for messages.
 std::string_view excerpt(JsonValue& value);
+
+Error missing_key(std::string_view key);
 
 // "`what` must be `kind`", with the value that was found in its place.
 Error wrong_kind(JsonValue& value, std::string_view what, std::string_view kind);

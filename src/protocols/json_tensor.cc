@@ -14,7 +14,7 @@
 namespace inferry::protocols {
 namespace {
 
-constexpr int64_t kFirstCapacity = 64;
+constexpr int64_t kFirstCapacity = 15;
 
 [[noreturn]] void refuse_element(JsonValue& value, ElementType type) {
   throw wrong_kind(value, "each value", fmt::format("a valid {}", to_string(type)));

@@ -28,7 +28,7 @@ struct DigitBlock {
 };
 
 // A quick way to the nearest float32 for the usual number in a request, such as -0.12345678901234567. Returns the end
-// of its digits, or null where a general parser must decide. It may read 8 bytes beyond the number.
+// of its digits, or null where a general parser must decide. It may read 16 bytes beyond the number.
 [[gnu::always_inline]] inline const char* parse_plain_decimal(const char* text, float& number) {
   static constexpr double kWholeScales[] = {0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1};
   const uint64_t negative = *text == '-' ? 1 : 0;
@@ -49,13 +49,13 @@ struct DigitBlock {
     if (first.count < 8) {
       text += first.count;
     } else {
-      const DigitBlock second(text += 8);
-      text += second.count;
+      const DigitBlock second(text + 8);
       value += second.value * 1e-16;
       // Later digits count for less than 1e-16, which is within the margin below unless the value is small.
-      const int rest = DigitBlock(text).count;
+      // They are counted whether or not they belong to the number, so that the two counts need not wait on each other.
+      const int rest = DigitBlock(text + 16).count & -(second.count / 8);
       if (rest == 8 || value < 0x1p-13) return nullptr;
-      text += rest;
+      text += 8 + second.count + rest;
     }
   }
   // The 29 bits that float32 drops must be far enough from one half for the errors above not to matter.

@@ -22,7 +22,7 @@ struct GrpcOptions {
   std::optional<TlsOptions> tls;
   size_t max_message_bytes = size_t{64} << 20;
   size_t max_connections = 1000;
-  // How long a client may stay without a call, or take over sending a message.
+  // How long a client may take over sending a message, or stay silent while others wait for its place.
   Seconds client_timeout{60};
   // gRPC's own settings, such as grpc.max_connection_age_ms.
   NamedTexts channel_arguments;

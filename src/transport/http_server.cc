@@ -237,9 +237,23 @@ class Connection : public std::enable_shared_from_this<Connection> {
     keep_alive_ = keep_alive_ && !loop_.closing;
     format_head(head_, response, id_, keep_alive_);
     if (std::exchange(sent_first_letter_, false)) head_.erase(0, 1);
-    if (wants_body_) body_ = std::move(response.body);
+    if (wants_body_ && response.body.size() <= kFirstReadBytes) {
+      head_ += response.body;
+      if (try_to_send_head()) return begin_request();
+    } else if (wants_body_) {
+      body_ = std::move(response.body);
+    }
     due_ = transfer_due(Clock::now(), options_.client_timeout, body_.size());
     write(&Connection::on_sent);
+  }
+
+  // The usual reply goes out in one call, with no turn of the loop. Input that is waiting would be parsed from here,
+  // ever deeper in the stack, so it takes the other way.
+  bool try_to_send_head() {
+    if (tls_ || !keep_alive_ || input_.size() > 0) return false;
+    const ssize_t sent = ::send(socket_.native_handle(), head_.data(), head_.size(), MSG_NOSIGNAL);
+    if (sent > 0) head_.erase(0, sent);
+    return head_.empty();
   }
 
   void write(Step next) {

@@ -102,9 +102,11 @@ def test_slow_clients_are_dropped_and_extra_ones_refused(inferry, tmp_path):
             assert not is_served()
             while silent.recv(1000):
                 pass
-        with open_channel(server) as channel, refused("CANCELLED"):
-            channel.stream_unary(PREDICT)(late_request(), timeout=30, wait_for_ready=True)
-        wait_until(is_served)
+        with open_channel(server) as channel:
+            with refused("CANCELLED"):
+                channel.stream_unary(PREDICT)(late_request(), timeout=30, wait_for_ready=True)
+            assert not is_served()
+            wait_until(is_served)
 
 
 @pytest.mark.parametrize("delay", [0, 0.3])

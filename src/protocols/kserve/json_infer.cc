@@ -14,40 +14,96 @@ namespace {
 
 constexpr const char* kJsonLengthHeader = "Inference-Header-Content-Length";
 
-// Hands `read` each entry of the object's "parameters".
-void read_parameters(JsonObject& object, FunctionRef<void(std::string_view, JsonValue)> read) {
-  const std::optional<JsonValue> parameters = find_field(object, "parameters");
-  if (!parameters) return;
-  for (simdjson::ondemand::field field : as_object(*parameters, "'parameters'")) {
-    const std::string_view key = field.unescaped_key();
+// A JSON object of a few bytes becomes a tensor of hundreds.
+constexpr size_t kMostInputs = 1 << 16;
+
+// Hands `read` each of the "parameters".
+void read_parameters(JsonValue parameters, FunctionRef<void(std::string_view, JsonValue)> read) {
+  read_fields(as_object(parameters, "'parameters'"), [&](std::string_view key, JsonValue value) {
     check_parameter(key);
-    read(key, field.value());
-  }
+    read(key, value);
+  });
 }
 
-// `binary` is what remains of the bytes after the JSON.
-Tensor read_tensor(JsonObject& input, const std::string& name, ElementType type, std::string_view& binary, TensorBudget& budget) {
-  Shape shape;
-  for (const JsonValue size : as_array(require_field(input, "shape"), "'shape'")) {
-    shape.push_back(as_size(size, "each size"));
-  }
-  std::optional<uint64_t> binary_size;
-  read_parameters(input, [&](std::string_view key, JsonValue value) {
-    if (key == "binary_data_size") binary_size = as_size(value, key);
-  });
+template <class T>
+const T& required(const std::optional<T>& value, std::string_view key) {
+  if (!value) throw missing_key(key);
+  return *value;
+}
 
-  if (!binary_size) {
-    JsonTensor data(name, type, budget);
-    data.add_row(require_field(input, "data"));
-    return data.single().reshaped(shape);
+// One of the "inputs". Passing over its data takes long, so the keys are read in one go wherever their order allows.
+class Input {
+ public:
+  // `binary` is what remains of the bytes after the JSON.
+  Input(JsonObject object, std::string_view& binary, TensorBudget& budget) : budget_(budget) {
+    try {
+      read_fields(object, [&](std::string_view key, JsonValue value) { read_field(key, value); });
+      required(name_, "name");
+      required(type_, "datatype");
+      required(shape_, "shape");
+      if (binary_size_) {
+        tensor_ = decode_tensor(*type_, *shape_, take_bytes(binary), budget_);
+      } else if (!tensor_) {
+        read_data(require_field(object, "data"));
+      }
+      tensor_ = tensor_->reshaped(*shape_);
+    } catch (const Error& error) {
+      throw name_ ? error.about(fmt::format("input '{}'", *name_)) : error;
+    }
   }
-  if (*binary_size > binary.size()) {
-    throw invalid("binary_data_size is {}, but only {} bytes remain", *binary_size, binary.size())
-        .with_remedy(fmt::format("Send the bytes after the JSON, and its length in {}.", kJsonLengthHeader));
+
+  const std::string& name() const { return *name_; }
+  const Tensor& tensor() const { return *tensor_; }
+
+ private:
+  void read_field(std::string_view key, JsonValue value) {
+    if (key == "name") {
+      name_ = as_string(value, "'name'");
+    } else if (key == "datatype" && !type_) {
+      type_ = parse_datatype(as_string(value, "'datatype'"));
+    } else if (key == "shape") {
+      shape_.emplace();
+      for (const JsonValue size : as_array(value, "'shape'")) shape_->push_back(as_size(size, "each size"));
+    } else if (key == "data" && name_ && type_) {
+      read_data(value);
+    } else if (key == "parameters") {
+      read_parameters(value, [&](std::string_view parameter, JsonValue size) {
+        if (parameter == "binary_data_size") binary_size_ = as_size(size, parameter);
+      });
+    }
   }
-  const std::string_view bytes = binary.substr(0, static_cast<size_t>(*binary_size));
-  binary.remove_prefix(bytes.size());
-  return decode_tensor(type, shape, bytes, budget);
+
+  void read_data(JsonValue value) {
+    JsonTensor data(*name_, *type_, budget_);
+    data.add_row(value);
+    tensor_ = data.single();
+  }
+
+  std::string_view take_bytes(std::string_view& binary) const {
+    if (*binary_size_ > binary.size()) {
+      throw invalid("binary_data_size is {}, but only {} bytes remain", *binary_size_, binary.size())
+          .with_remedy(fmt::format("Send the bytes after the JSON, and its length in {}.", kJsonLengthHeader));
+    }
+    const std::string_view bytes = binary.substr(0, static_cast<size_t>(*binary_size_));
+    binary.remove_prefix(bytes.size());
+    return bytes;
+  }
+
+  TensorBudget& budget_;
+  std::optional<std::string> name_;
+  std::optional<ElementType> type_;
+  std::optional<Shape> shape_;
+  std::optional<uint64_t> binary_size_;
+  std::optional<Tensor> tensor_;
+};
+
+std::vector<Input> read_inputs(JsonValue list, std::string_view& binary, TensorBudget& budget) {
+  std::vector<Input> inputs;
+  for (const JsonValue item : as_array(list, "'inputs'")) {
+    if (inputs.size() == kMostInputs) throw invalid("the request has more than {} inputs", kMostInputs);
+    inputs.emplace_back(as_object(item, "each input"), binary, budget);
+  }
+  return inputs;
 }
 
 // A body without JSON is the bytes of the model's only input.
@@ -87,40 +143,39 @@ class InferCall final : public RestCall {
   explicit InferCall(const WireOptions& options) : RestCall(options, "infer") {}
 
  private:
-  void read_inputs(const serving::ServedModel& model, JsonObject& body, std::string_view signature,
-                   std::string_view binary, serving::Inference& inference) {
-    for (const JsonValue item : as_array(require_field(body, "inputs"), "'inputs'")) {
-      JsonObject input = as_object(item, "each input");
-      const std::string name(as_string(require_field(input, "name"), "'name'"));
-      const ElementType datatype = parse_datatype(as_string(require_field(input, "datatype"), "'datatype'"));
-      if (inference.signature == nullptr) {
-        if (datatype == ElementType::string) inference.signature = item_signature(model, signature, name);
-        if (inference.signature == nullptr) inference.signature = &find_signature(model, signature);
-      }
-      add_input(inference, name, [&] { return read_tensor(input, name, datatype, binary, budget_); });
-    }
-    if (!binary.empty()) throw invalid("{} bytes after the JSON belong to no input", binary.size());
-    if (inference.signature == nullptr) inference.signature = &find_signature(model, signature);
-  }
-
-  serving::Inference read_body(const serving::ServedModel& model, JsonObject body, std::string_view binary) {
-    if (const auto id = find_field(body, "id")) id_ = as_string(*id, "'id'");
-    std::string signature;
-    read_parameters(body, [&](std::string_view key, JsonValue value) {
-      if (key == "binary_data_output") all_binary_ = as_bool(value, key);
-      if (key == kSignatureParameter) signature = as_string(value, key);
-    });
-    serving::Inference inference;
-    read_inputs(model, body, signature, binary, inference);
-    if (const auto outputs = find_field(body, "outputs")) {
-      for (const JsonValue item : as_array(*outputs, "'outputs'")) {
-        JsonObject output = as_object(item, "each output");
-        add_output(inference, as_string(require_field(output, "name"), "'name'"));
-        read_parameters(output, [&](std::string_view key, JsonValue value) {
-          if (key == "binary_data") binary_[inference.outputs.back()] = as_bool(value, key);
+  void read_outputs(JsonValue list) {
+    for (const JsonValue item : as_array(list, "'outputs'")) {
+      JsonObject output = as_object(item, "each output");
+      output_order_.emplace_back(as_string(require_field(output, "name"), "'name'"));
+      if (const auto parameters = find_field(output, "parameters")) {
+        read_parameters(*parameters, [&](std::string_view key, JsonValue value) {
+          if (key == "binary_data") binary_[output_order_.back()] = as_bool(value, key);
         });
       }
     }
+  }
+
+  serving::Inference read_body(const serving::ServedModel& model, JsonObject body, std::string_view binary) {
+    std::string signature;
+    std::optional<std::vector<Input>> given;
+    read_fields(body, [&](std::string_view key, JsonValue value) {
+      if (key == "id") id_ = as_string(value, "'id'");
+      if (key == "inputs") given = read_inputs(value, binary, budget_);
+      if (key == "outputs") read_outputs(value);
+      if (key != "parameters") return;
+      read_parameters(value, [&](std::string_view parameter, JsonValue setting) {
+        if (parameter == "binary_data_output") all_binary_ = as_bool(setting, parameter);
+        if (parameter == kSignatureParameter) signature = as_string(setting, parameter);
+      });
+    });
+    const std::vector<Input>& inputs = required(given, "inputs");
+    if (!binary.empty()) throw invalid("{} bytes after the JSON belong to no input", binary.size());
+
+    const bool has_strings = !inputs.empty() && inputs.front().tensor().type() == ElementType::string;
+    const Signature* const items = has_strings ? item_signature(model, signature, inputs.front().name()) : nullptr;
+    serving::Inference inference{items != nullptr ? items : &find_signature(model, signature)};
+    for (const Input& input : inputs) add_input(inference, input.name(), [&] { return input.tensor(); });
+    for (const std::string& name : output_order_) add_output(inference, name);
     return inference;
   }
 

@@ -326,10 +326,12 @@ void configure(grpc::ServerBuilder& builder, const Shared& shared) {
   const auto timeout = static_cast<int>(std::clamp<double>(options.client_timeout.count() * 1000, 1000, INT_MAX));
   const std::pair<std::string, int> defaults[] = {
       {GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0},
+      // Each of these costs every call some time. A handler sees to its own deadline.
+      {GRPC_ARG_ENABLE_PER_MESSAGE_COMPRESSION, 0},
+      {GRPC_ARG_ENABLE_DEADLINE_CHECKS, 0},
       {GRPC_ARG_ENABLE_CHANNELZ, 0},
       {GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsOnAConnection},
       {GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, timeout},
-      {GRPC_ARG_MAX_CONNECTION_IDLE_MS, timeout},
   };
   for (const auto& [name, value] : defaults) {
     const auto& given = options.channel_arguments;

@@ -1,6 +1,9 @@
 #include "ops/blocks.h"
 
+#include "base/errors.h"
 #include "ops/arrange.h"
+#include "ops/deformable.h"
+#include "ops/indexing.h"
 #include "ops/subscript.h"
 
 namespace inferry {
@@ -71,6 +74,33 @@ Value patches(Builder& b, Value x, const Window& window, Value fill) {
     x = move_axis(b, gather(b, x, add(b, mul(b, positions(b, count, 0, 2), stride), taps), axis), axis + 1, rank + 1);
   }
   return merge_axes(b, x, rank + 1, 2 * rank + 1);
+}
+
+// Adds the columns into a padded image, and crops that.
+Value columns_to_image(Builder& b, Value x, const Window& window, Value sizes) {
+  const Value image = require_size(b, sizes, 0, integer(b, window.rank()));
+  if (window.padding != Padding::given || window.axes.empty()) throw invalid("its window is not valid");
+  Values lengths;
+  Value cells = integer(b, 0);
+  Value area = integer(b, 1);
+  Dim taps = 1;
+  for (int axis = 0; const WindowAxis& along : window.axes) {
+    lengths.push_back(add(b, pick(b, image, 0, axis), integer(b, along.before + along.after)));
+    const Value outputs =
+        add(b, div(b, sub(b, lengths.back(), integer(b, along.extent())), integer(b, along.stride)), 1);
+    cells = add(b, mul(b, cells, lengths.back()), tapped_cells(b, window, axis++, outputs));
+    area = mul(b, area, lengths.back());
+    taps *= along.size;
+  }
+  const Value block = integer(b, taps.value());
+  const Value columns = merge_axes(b, split_axis(b, x, 1, {div(b, size_of(b, x, 1), block), block}), 2, 4);
+  const Value blank = filled(b, x.element(), 0, join_sizes(b, {sizes_of(b, columns, 0, 2), area}));
+  const Value places = expand(b, merge_axes(b, cells, 0, cells.rank()), shape_of(b, columns));
+  Value y = split_axis(b, b.emit(ScatterElements{2, ScatterKind::add}, {blank, places, columns}), 2, lengths);
+  for (int axis = 2; const WindowAxis& along : window.axes) {
+    y = slice(b, y, axis++, along.before, along.after > 0 ? -along.after : INT64_MAX);
+  }
+  return y;
 }
 
 }  // namespace inferry

@@ -23,5 +23,7 @@ Value batch_to_blocks(Builder& b, Value x, const std::vector<int64_t>& block);
 
 // [batch, cells..., taps, channels]: what each window sees of a channels-last x, with `fill` for `same` padding.
 Value patches(Builder& b, Value x, const Window& window, Value fill);
+// [batch, channels * taps, cells] gives [batch, channels, sizes...]: each tap is added where the window has it.
+Value columns_to_image(Builder& b, Value x, const Window& window, Value sizes);
 
 }  // namespace inferry

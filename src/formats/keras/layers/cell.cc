@@ -3,6 +3,7 @@
 #include "formats/keras/layers/activation.h"
 #include "formats/keras/layers/convolution.h"
 #include "ops/arrange.h"
+#include "ops/cell_step.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/scan.h"
@@ -136,19 +137,9 @@ Values RecurrentCell::step(Builder& b, Value from_x, const Values& state) const 
     for (const WindowAxis& axis : window_->axes) same.axes.push_back({axis.size});
     return b.emit(Conv{same}, {h, recurrent_kernel_, recurrent_bias_});
   };
-  const auto part = [&](Value gates, int index) { return slice(b, gates, -1, index * units_, (index + 1) * units_); };
-  const Value h = state.front();
-  const Value sums = add(b, from_x, from_h(h));
-  const auto gate = [&](int index) { return activate(b, n_, part(sums, index), "recurrent_activation"); };
-  if (op_.cell == Cell::simple) return {activate(b, n_, sums)};
-  if (op_.cell == Cell::lstm) {
-    const Value c = add(b, mul(b, gate(2), state[1]), mul(b, gate(0), activate(b, n_, part(sums, 3))));
-    return {mul(b, gate(1), activate(b, n_, c)), c};
-  }
-  const Value recalled =
-      op_.cell == Cell::gru ? part(from_h(mul(b, gate(1), h)), 2) : mul(b, gate(1), part(from_h(h), 2));
-  const Value candidate = activate(b, n_, add(b, part(from_x, 2), recalled));
-  return {add(b, candidate, mul(b, gate(0), sub(b, h, candidate)))};
+  const auto gate = [&](Value x) { return activate(b, n_, x, "recurrent_activation"); };
+  const auto squash = [&](Value x) { return activate(b, n_, x); };
+  return CellStep{op_.cell, units_, from_h, gate, squash, squash}.next_state(b, from_x, state);
 }
 
 Unrolled RecurrentCell::looped(const Run& run) const {

@@ -3,10 +3,10 @@
 #include "formats/onnx/rules.h"
 #include "formats/onnx/rules/windows.h"
 #include "ops/arrange.h"
+#include "ops/blocks.h"
 #include "ops/conv.h"
 #include "ops/formulas.h"
 #include "ops/grid_sample.h"
-#include "ops/indexing.h"
 
 namespace inferry::onnx {
 namespace {
@@ -80,33 +80,9 @@ Value deform_conv(Builder& b, OnnxNode& n) {
   return split_axis(b, to_channels_first(b, y), 2, {sizes_of(b, offsets, 4, 6)});
 }
 
-// Adds the columns into a padded image, and crops that.
-Value columns_to_image(Builder& b, OnnxNode& n) {
+Value col_to_image(Builder& b, OnnxNode& n) {
   const Window window = read_window(n, n.constant_integers(2, "the block's shape"));
-  const Value image = require_size(b, n.sizes_input(1), 0, integer(b, window.rank()));
-  if (window.padding != Padding::given || window.axes.empty()) throw invalid("its window is not valid");
-  Values padded;
-  Value cells = integer(b, 0);
-  Value area = integer(b, 1);
-  Dim taps = 1;
-  for (int axis = 0; const WindowAxis& along : window.axes) {
-    padded.push_back(add(b, pick(b, image, 0, axis), integer(b, along.before + along.after)));
-    const Value outputs =
-        add(b, div(b, sub(b, padded.back(), integer(b, along.extent())), integer(b, along.stride)), 1);
-    cells = add(b, mul(b, cells, padded.back()), tapped_cells(b, window, axis++, outputs));
-    area = mul(b, area, padded.back());
-    taps *= along.size;
-  }
-  const Value x = n.input_of_rank(0, 3, 3);
-  const Value block = integer(b, taps.value());
-  const Value columns = merge_axes(b, split_axis(b, x, 1, {div(b, size_of(b, x, 1), block), block}), 2, 4);
-  const Value blank = filled(b, x.element(), 0, join_sizes(b, {sizes_of(b, columns, 0, 2), area}));
-  const Value places = expand(b, merge_axes(b, cells, 0, cells.rank()), shape_of(b, columns));
-  Value y = split_axis(b, b.emit(ScatterElements{2, ScatterKind::add}, {blank, places, columns}), 2, padded);
-  for (int axis = 2; const WindowAxis& along : window.axes) {
-    y = slice(b, y, axis++, along.before, along.after > 0 ? -along.after : INT64_MAX);
-  }
-  return y;
+  return columns_to_image(b, n.input_of_rank(0, 3, 3), window, n.sizes_input(1));
 }
 
 Values causal_conv(Builder& b, OnnxNode& n) {
@@ -128,7 +104,7 @@ Values causal_conv(Builder& b, OnnxNode& n) {
 
 constexpr auto kRules = std::to_array<Rule>({
     {"CausalConvWithState", causal_conv},
-    {"Col2Im", columns_to_image},
+    {"Col2Im", col_to_image},
     {"Conv", [](Builder& b, OnnxNode& n) { return convolve(b, n, n.input(0), n.input(1), n.optional_input(2)); }},
     {"ConvTranspose", conv_transpose},
     {"DeformConv", deform_conv},

@@ -125,9 +125,8 @@ fs::path model_file_at(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return model_in(path);
   if (const auto symbol = mxnet::symbol_of_prefix(path); symbol && !fs::exists(path, ignored)) return *symbol;
-  if (fs::path xml = fs::path(path).replace_extension(".xml"); path.extension() == ".bin" && fs::exists(xml, ignored)) {
-    return xml;
-  }
+  fs::path xml = fs::path(path).replace_extension(".xml");
+  if (path.extension() == ".bin" && fs::is_regular_file(xml, ignored) && is_ir(xml)) return xml;
   const bool is_index = path.extension() == ".index";
   fs::path meta = (is_index ? fs::path(path).replace_extension() : path).string() + ".meta";
   if ((is_index || !fs::exists(path, ignored)) && fs::exists(meta, ignored)) return meta;

@@ -14,4 +14,9 @@ std::string_view precision_of(ElementType type);
 // The type that either spelling stands for, in any letter case.
 std::optional<ElementType> type_named(std::string_view name);
 
+// As on OpenVINO's CPU device, 16-bit floats are float32 between a model's inputs and its outputs.
+constexpr ElementType computed_as(ElementType type) {
+  return type == ElementType::f16 || type == ElementType::bf16 ? ElementType::f32 : type;
+}
+
 }  // namespace inferry::openvino

@@ -38,6 +38,7 @@ struct Layer {
   std::map<std::string, std::string, std::less<>> attributes;
   std::vector<Link> inputs;
   std::vector<OutputPort> outputs;
+  int readers = 0;  // The edges that leave it.
 
   std::vector<std::string> result_names;  // Of a Result that has names of its own.
   std::optional<Tensor> constant;         // Of a Const, unless inferry lacks its type.

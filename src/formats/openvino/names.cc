@@ -128,7 +128,7 @@ ElementType Names::output_type(Link link, ElementType computed) const {
     return is_integer(computed) && size_of(computed) >= 4 ? i32 : f32;
   }
   const ElementType declared = model_.net.layers[link.layer].outputs[link.port].type.value_or(computed);
-  return computed == f32 && (declared == f16 || declared == bf16) ? declared : computed;
+  return computed == computed_as(declared) ? declared : computed;
 }
 
 }  // namespace inferry::openvino

@@ -3,6 +3,7 @@
 #include "formats/openvino/element_types.h"
 #include "formats/openvino/rules.h"
 #include "ops/rules.h"
+#include "ops/shape.h"
 
 namespace inferry::openvino {
 namespace {
@@ -95,7 +96,7 @@ float IrNode::real(std::string_view name, std::optional<double> fallback) {
 ElementType IrNode::type(std::string_view name, std::optional<ElementType> fallback) {
   const std::optional<ElementType> type = has(name) ? type_named(find(name)) : fallback;
   if (!type) refuse_value(name);
-  return *type == ElementType::f16 || *type == ElementType::bf16 ? ElementType::f32 : *type;
+  return computed_as(*type);
 }
 
 Integers IrNode::integers(std::string_view name) {
@@ -118,6 +119,12 @@ std::vector<float> IrNode::reals(std::string_view name) {
 
 void IrNode::refuse_value(std::string_view name) const {
   throw unsupported("attribute '{}' is '{}', which is not supported", name, layer_.attribute(name));
+}
+
+bool covers_every_step(Value lengths, const Dim& steps) {
+  while (lengths.made_by<Expand>() != nullptr || lengths.made_by<Cast>() != nullptr) lengths = lengths.operand(0);
+  const std::optional<Dims> values = lengths.type().integers();
+  return values && std::ranges::count(*values, steps) == std::ssize(*values);
 }
 
 }  // namespace inferry::openvino

@@ -10,12 +10,11 @@
 namespace inferry::openvino {
 
 // A layer as its rule sees it. The import fails if the rule leaves an attribute or a trailing input unread.
-// No rule sees or makes 16-bit floats: as on OpenVINO's CPU device, they are float32 between the inputs and the
-// outputs.
+// No rule sees or makes 16-bit floats.
 class IrNode final : public NodeInputs {
  public:
-  IrNode(Builder& builder, const Scope& scope, const Layer& layer)
-      : NodeInputs(builder), scope_(scope), layer_(layer) {}
+  IrNode(Builder& builder, const Scope& scope, int position)
+      : NodeInputs(builder), scope_(scope), position_(position), layer_(scope.layer_at(position)) {}
   Values import();
 
   const Layer& layer() const { return layer_; }
@@ -23,6 +22,9 @@ class IrNode final : public NodeInputs {
   int64_t opset() const { return layer_.opset; }
   int input_count() const { return static_cast<int>(layer_.inputs.size()); }
   int output_count() const { return static_cast<int>(layer_.outputs.size()); }
+
+  // A rule need not give a value for an output that is not.
+  bool is_wanted(int output) const { return scope_.is_wanted({position_, output}); }
 
   bool has_input(int index) const { return index < input_count(); }
   Value input(int index) override;
@@ -67,9 +69,13 @@ class IrNode final : public NodeInputs {
   [[noreturn]] void refuse_value(std::string_view name) const;
 
   const Scope& scope_;
+  int position_;
   const Layer& layer_;
   std::set<std::string_view> attributes_read_;
   int inputs_read_ = 0;
 };
+
+// Converters spell "no lengths" as the number of steps, broadcast to the rows.
+bool covers_every_step(Value lengths, const Dim& steps);
 
 }  // namespace inferry::openvino

@@ -92,6 +92,7 @@ class Parser {
       Link& input = net.layers[to].inputs[position_of(ports[to].inputs, edge, "to-port")];
       if (input.layer >= 0) throw invalid("two edges lead to one input of layer '{}'", net.layers[to].name);
       input = {from, position_of(ports[from].outputs, edge, "from-port")};
+      ++net.layers[from].readers;
     }
     for (const Layer& layer : net.layers) {
       const auto loose = std::ranges::find(layer.inputs, Link{});

@@ -13,9 +13,9 @@ const Rule* find_rule(std::string_view type, int64_t opset) {
   static const auto rules = [] {
     std::map<std::string, const Rule*> by_type;
     for (const Rules table :
-         {control_flow_rules(), detection_rules(), elementwise_rules(), indexing_rules(), movement_rules(),
-          normalization_rules(), picture_rules(), prior_rules(), product_rules(), recurrent_rules(), reduction_rules(),
-          region_rules(), shape_rules(), signal_rules(), window_rules()}) {
+         {control_flow_rules(), detection_rules(), detectron_rules(), elementwise_rules(), indexing_rules(),
+          movement_rules(), normalization_rules(), picture_rules(), prior_rules(), product_rules(), recurrent_rules(),
+          reduction_rules(), region_rules(), shape_rules(), signal_rules(), window_rules()}) {
       for (const Rule& rule : table) by_type[lower_case(rule.type)] = &rule;
     }
     by_type["constant"] = by_type["const"];

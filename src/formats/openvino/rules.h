@@ -20,6 +20,7 @@ using Rules = std::span<const Rule>;
 // One table for each file in rules/.
 Rules control_flow_rules();
 Rules detection_rules();
+Rules detectron_rules();
 Rules elementwise_rules();
 Rules indexing_rules();
 Rules movement_rules();

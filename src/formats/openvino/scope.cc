@@ -1,16 +1,28 @@
 #include "formats/openvino/scope.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "formats/openvino/rules.h"
 
 namespace inferry::openvino {
+namespace {
 
-std::vector<int> Scope::layers_for(const std::vector<Link>& links) const {
+// The ops that never turn back as one input grows.
+constexpr auto kMonotonic = std::to_array<std::string_view>(
+    {"Add", "Floor", "Greater", "GreaterEqual", "Less", "LessEqual", "Multiply", "Subtract"});
+
+Origin origin_of(const Layer& layer) { return {layer.name, "OpenVINO " + layer.type}; }
+
+}  // namespace
+
+std::vector<int> Scope::layers_for(const std::vector<Link>& links) {
   std::vector<bool> needed(net_.layers.size());
   const auto need = [&](const std::vector<Link>& wanted) {
     for (const Link link : wanted) {
-      if (!values_.contains(link)) needed[link.layer] = true;
+      if (values_.contains(link)) continue;
+      wanted_.insert(link);
+      needed[link.layer] = true;
     }
   };
   need(links);
@@ -24,14 +36,62 @@ std::vector<int> Scope::layers_for(const std::vector<Link>& links) const {
   return layers;
 }
 
-void Scope::import(int position) {
+// The error asks for specialization, so that a branch with dropout in it is left out once the condition is known.
+Value Scope::find(Link link) const {
+  if (const auto found = values_.find(link); found != values_.end()) return found->second;
+  throw NeedsSpecialization(
+      unsupported("the answer would depend on random numbers")
+          .about(to_string(origin_of(net_.layers[link.layer])))
+          .with_remedy("Feed a keep probability of 1 or a false learning phase, or convert the model for inference."));
+}
+
+// A dropout that is switched off makes the same mask from either end of its noise.
+void Scope::follow_noise(int position, Link source) {
+  Noise noise = noise_.at(source);
+  for (Value& end : noise.ends) {
+    values_[source] = end;
+    end = IrNode(builder_, *this, position).import().front();
+  }
+  values_.erase(source);
+  const Value same = binary(builder_, BinaryKind::equal, noise.ends[0], noise.ends[1]);
+  if (std::ranges::all_of(builder_.require_constant(same, "a dropout's rate").values<bool>(), std::identity())) {
+    bind({position}, expand(builder_, noise.ends[0], noise.sizes));
+  } else {
+    noise_[{position}] = noise;
+  }
+}
+
+void Scope::import_layer(int position) {
   const Layer& layer = net_.layers[position];
-  const Origin origin{layer.name, "OpenVINO " + layer.type};
+  const auto is_noise = [this](Link link) { return noise_.contains(link); };
+  const bool is_monotonic = std::ranges::any_of(kMonotonic, [&](std::string_view type) { return layer.is(type); });
+  if (is_monotonic && layer.outputs.size() == 1 && std::ranges::count_if(layer.inputs, is_noise) == 1) {
+    return follow_noise(position, *std::ranges::find_if(layer.inputs, is_noise));
+  }
+  if (layer.is("Transpose") && layer.inputs.size() == 2 && is_noise(layer.inputs[0])) {
+    Noise noise = noise_.at(layer.inputs[0]);
+    for (Value& end : noise.ends) end = reshape(builder_, end, Integers{});
+    noise.sizes = gather(builder_, noise.sizes, find(layer.inputs[1]), 0);
+    noise_[{position}] = noise;
+    return;
+  }
+  const Values results = IrNode(builder_, *this, position).import();
+  if (layer.is("RandomUniform")) {
+    noise_[{position}] = {{results[0], results[1]}, results[2]};
+    return;
+  }
+  for (int port = 0; port < std::ssize(layer.outputs); ++port) {
+    if (!is_wanted({position, port})) continue;
+    if (port >= std::ssize(results)) throw unsupported("its output {} is not supported", port);
+    bind({position, port}, results[port]);
+  }
+}
+
+void Scope::import(int position) {
+  const Origin origin = origin_of(net_.layers[position]);
   builder_.set_origin(origin);
   try {
-    const Values results = IrNode(builder_, *this, layer).import();
-    if (results.size() < layer.outputs.size()) throw unsupported("its output {} is not supported", results.size());
-    for (int port = 0; port < std::ssize(layer.outputs); ++port) bind({position, port}, results[port]);  // A feed wins.
+    import_layer(position);
   } catch (const NeedsSpecialization&) {
     throw;
   } catch (const Error& error) {

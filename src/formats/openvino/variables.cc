@@ -1,5 +1,6 @@
 #include "formats/openvino/variables.h"
 
+#include "formats/openvino/element_types.h"
 #include "formats/openvino/rules.h"
 #include "ops/control_flow.h"
 
@@ -25,11 +26,9 @@ TensorMap unset_state(const Net& net, const std::vector<Variable>& variables) {
   TensorMap state;
   for (const Variable& variable : variables) {
     const OutputPort& port = net.layers[variable.reader].outputs.front();
-    const ElementType type = port.type.value_or(ElementType::f32);
-    const bool is_narrow = type == ElementType::f16 || type == ElementType::bf16;
     Shape shape;
     for (const int64_t size : port.shape) shape.push_back(std::max<int64_t>(size, 0));
-    state[variable.value_name] = Tensor::zeros(is_narrow ? ElementType::f32 : type, shape);
+    state[variable.value_name] = Tensor::zeros(computed_as(port.type.value_or(ElementType::f32)), shape);
     state[variable.is_set_name] = Tensor::scalar(false);
   }
   return state;

@@ -1,7 +1,10 @@
 #include "ops/control_flow.h"
+#include "formats/openvino/element_types.h"
 #include "formats/openvino/rules.h"
+#include "formats/openvino/tensor_lists.h"
 #include "ops/list.h"
 #include "ops/scan.h"
+#include "ops/shape.h"
 
 namespace inferry::openvino {
 namespace {
@@ -59,11 +62,39 @@ class Sequence {
   Value items_;
 };
 
-// Joins the parts that a loop has stacked on a first axis.
-Value joined(Builder& b, Value stacked, const PortMap::Parts& parts) {
-  check_parts(parts, std::nullopt);
-  const int axis = normalize_axis(parts.axis, stacked.rank() - 1);
-  return merge_axes(b, move_axis(b, parts.stride < 0 ? reverse(b, stacked, 0) : stacked, 0, axis), axis, axis + 2);
+// One output that a loop gives in parts. Those of size 1 are stacked without that axis, as recurrent loops need.
+class Collection {
+ public:
+  Collection(Link source, const PortMap::Parts& parts) : source_(source), parts_(parts) {
+    check_parts(parts, std::nullopt);
+  }
+
+  Link source() const { return source_; }
+  Value item(Builder& body, Value part) {
+    axis_ = normalize_axis(parts_.axis, part.rank());
+    lost_axis_ = part.dim(axis_) == 1 && part.node->op.traits().is_view;
+    if (!lost_axis_) return part;
+    Dims rest = part.dims();
+    rest.erase(rest.begin() + axis_);
+    return part.operand(0).dims() == rest ? part.operand(0) : squeeze(body, part, {axis_});
+  }
+  Value joined(Builder& b, Value stacked) const {
+    const Value moved = move_axis(b, parts_.stride < 0 ? reverse(b, stacked, 0) : stacked, 0, axis_);
+    return lost_axis_ ? moved : merge_axes(b, moved, axis_, axis_ + 2);
+  }
+
+ private:
+  Link source_;
+  PortMap::Parts parts_;
+  int axis_ = 0;
+  bool lost_axis_ = false;
+};
+
+bool is_all_zero(Value x) {
+  const Tensor* content = (x.made_by<Expand>() != nullptr ? x.operand(0) : x).constant();
+  if (content == nullptr || !is_plain(content->type())) return false;
+  const std::string_view bytes(static_cast<const char*>(content->raw()), content->byte_size());
+  return bytes.find_first_not_of('\0') == std::string_view::npos;
 }
 
 // Sorts the ports of a Loop or a TensorIterator, and builds it.
@@ -72,25 +103,26 @@ class LoopMaker {
   LoopMaker(Builder& b, IrNode& n) : b_(b), n_(n), body_(n.layer().bodies.front()) {
     const Values inputs = n.inputs();
     for (const PortMap& input : body_.inputs) {
-      const auto edge = body_.back_edges.find(input.inner);
       if (input.parts) {
         sequences_.emplace(input.inner, Sequence(b, inputs[input.outer], *input.parts));
-      } else if (edge != body_.back_edges.end()) {
-        carried_.push_back(input.inner);
-        first_.push_back(inputs[input.outer]);
-        links_.push_back(source_of(body_, edge->second));
+      } else if (body_.back_edges.contains(input.inner)) {
+        carry(input.inner, inputs[input.outer]);
       } else {
         invariants_[input.inner] = inputs[input.outer];
       }
     }
-    // Any other value that is wanted after the last turn is carried in a list, which needs no first shape.
     for (const PortMap& output : body_.outputs) {
-      if (output.parts || std::ranges::count(links_, source_of(body_, output.inner)) > 0) continue;
-      first_.push_back(b.emit(ListOf{}, {}));
-      links_.push_back(source_of(body_, output.inner));
-    }
-    for (const PortMap& output : body_.outputs) {
-      if (output.parts) links_.push_back(source_of(body_, output.inner));
+      const Link source = source_of(body_, output.inner);
+      if (!n.is_wanted(output.outer)) continue;
+      if (output.parts) {
+        collections_.emplace(output.outer, Collection(source, *output.parts));
+      } else if (state_at_.emplace(source, states_.size()).second) {
+        // A list of one item needs no first value.
+        const std::optional<Link> item = only_item(body_, source);
+        states_.push_back({.kind = item ? State::kList : State::kLast,
+                           .first = reserved_list(item.value_or(source), integer(b, 1)),
+                           .next = item.value_or(source)});
+      }
     }
   }
 
@@ -99,39 +131,83 @@ class LoopMaker {
     for (const auto& [parameter, sequence] : sequences_) {
       most_turns = most_turns ? binary(b_, BinaryKind::min, most_turns, sequence.length(b_)) : sequence.length(b_);
     }
+    Values first;
+    for (const State& state : states_) first.push_back(state.first);
     const Values last = build_collecting_loop(
-        b_, most_turns ? most_turns : integer(b_, 1), condition, first_,
-        static_cast<int>(links_.size() - first_.size()),
+        b_, most_turns ? most_turns : integer(b_, 1), condition, first, static_cast<int>(collections_.size()),
         [this](Builder& inner, Value turn, const Values& now) { return one_turn(inner, turn, now); });
-    Values outputs;
-    for (size_t collected = first_.size(); const PortMap& output : body_.outputs) {
-      if (output.parts) {
-        outputs.push_back(joined(b_, last[collected++], *output.parts));
-        continue;
-      }
-      const Value state = last[std::ranges::find(links_, source_of(body_, output.inner)) - links_.begin()];
-      outputs.push_back(state.type().is_tensor() ? state : b_.emit(ListGet{}, {state, integer(b_, 0)}));
+    Values outputs(body_.outputs.size());
+    for (size_t index = states_.size(); const auto& [port, collection] : collections_) {
+      outputs[port] = collection.joined(b_, last[index++]);
+    }
+    for (const PortMap& output : body_.outputs) {
+      if (output.parts || !n_.is_wanted(output.outer)) continue;
+      const size_t index = state_at_.at(source_of(body_, output.inner));
+      Value& value = outputs[output.outer] = last[index];
+      if (states_[index].kind == State::kLast) value = b_.emit(ListGet{}, {value, integer(b_, 0)});
+      if (states_[index].kind == State::kList) value = list_concat(b_, value, 0, true);
     }
     return outputs;
   }
 
  private:
-  Values one_turn(Builder& inner, Value turn, const Values& now) const {
+  struct State {
+    // The last two are lists, which the loop gives as their one item, or stacked.
+    enum Kind : uint8_t { kTensor, kLast, kList };
+    Kind kind = kTensor;
+    Value first;
+    Link next;                     // For a list, its next item.
+    std::optional<Link> position;  // Of that item, unless it is 0.
+    int parameter = 0;             // Of a kTensor.
+  };
+
+  // A port without sizes may have any rank.
+  Value reserved_list(Link item, Value length) const {
+    const OutputPort& port = body_.net.layers[item.layer].outputs[item.port];
+    const bool is_known = port.type && port.shape.rank() > 0;
+    return b_.emit(is_known ? ListReserve{computed_as(*port.type), port.shape} : ListReserve{}, {length});
+  }
+
+  void carry(int parameter, Value first) {
+    const Link source = source_of(body_, body_.back_edges.at(parameter));
+    state_at_.emplace(source, states_.size());
+    const std::optional<ListWrite> write = list_write(body_, parameter);
+    if (write && first.rank() > 0 && is_all_zero(first)) {
+      states_.push_back(
+          {State::kList, reserved_list(write->item, size_of(b_, first, 0)), write->item, write->position});
+    } else {
+      states_.push_back({.first = first, .next = source, .parameter = parameter});
+    }
+  }
+
+  Values one_turn(Builder& inner, Value turn, const Values& now) {
     std::map<int, Value> parameters = invariants_;
-    for (size_t index = 0; index < carried_.size(); ++index) parameters[carried_[index]] = now[index];
     for (const auto& [parameter, sequence] : sequences_) parameters[parameter] = sequence.part(inner, turn);
+    std::vector<Link> links;
+    if (body_.condition) links.push_back(source_of(body_, *body_.condition));
+    for (size_t index = 0; index < states_.size(); ++index) {
+      const State& state = states_[index];
+      if (state.kind == State::kTensor) parameters[state.parameter] = now[index];
+      if (state.position) links.push_back(*state.position);
+      links.push_back(state.next);
+    }
+    for (const auto& [port, collection] : collections_) links.push_back(collection.source());
     if (body_.turn) {
       const OutputPort& port = body_.net.layers[*body_.turn].outputs.front();
       parameters[*body_.turn] = with_rank(inner, cast(inner, turn, port.type.value_or(i64)), port.shape.rank());
     }
-    std::vector<Link> links = links_;
-    if (body_.condition) links.insert(links.begin(), source_of(body_, *body_.condition));
-    Values next = n_.scope().import_body(inner, body_.net, parameters, links);
-    if (!body_.condition) next.insert(next.begin(), inner.constant(Tensor::scalar(true)));
-    next[0] = reshape(inner, cast(inner, next[0], boolean), Integers{});
-    for (Value& value : std::span(next).subspan(1 + carried_.size(), first_.size() - carried_.size())) {
-      value = inner.emit(ListOf{value.element()}, {value});
+
+    const Values values = n_.scope().import_body(inner, body_.net, parameters, links);
+    auto value = values.begin();
+    Values next{body_.condition ? reshape(inner, cast(inner, *value++, boolean), Integers{})
+                                : scalar(inner, boolean, 1)};
+    for (size_t index = 0; index < states_.size(); ++index) {
+      const State& state = states_[index];
+      const Value position = state.position ? reshape(inner, *value++, Integers{}) : integer(inner, 0);
+      const Value item = *value++;
+      next.push_back(state.kind == State::kTensor ? item : inner.emit(ListSet{}, {now[index], position, item}));
     }
+    for (auto& [port, collection] : collections_) next.push_back(collection.item(inner, *value++));
     return next;
   }
 
@@ -140,9 +216,9 @@ class LoopMaker {
   const Body& body_;
   std::map<int, Sequence> sequences_;  // These two go by the Parameter's position.
   std::map<int, Value> invariants_;
-  std::vector<int> carried_;  // The Parameters of the first states.
-  Values first_;
-  std::vector<Link> links_;  // Each next state, and then each value that is collected.
+  std::map<int, Collection> collections_;  // By the layer's output.
+  std::vector<State> states_;
+  std::map<Link, size_t> state_at_;  // By what the state's Result reads.
 };
 
 // A negative trip count sets no limit.

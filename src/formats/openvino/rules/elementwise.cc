@@ -175,7 +175,7 @@ Value fake_quantize(Builder& b, IrNode& n) {
   const Value high = real(2);
   const Value out_low = real(3);
   const Value out_high = real(4);
-  const auto steps = static_cast<double>(n.integer("levels") - 1);
+  const double steps = static_cast<double>(n.integer("levels")) - 1;
   if (steps < 1) throw invalid("it needs at least 2 levels");
   const Value range = sub(b, high, low);
   const Value out_range = sub(b, out_high, out_low);

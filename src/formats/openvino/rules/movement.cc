@@ -173,7 +173,9 @@ Value reverse_sequence(Builder& b, IrNode& n) {
   const int rows = n.axis("batch_axis", x.rank(), 0);
   const int steps = n.axis("seq_axis", x.rank(), 1);
   if (rows == steps) throw invalid("batch_axis and seq_axis are the same");
-  return reverse_sequences(b, x, n.input_of_rank(1, 1, 1), rows, steps);
+  const Value lengths = n.input_of_rank(1, 1, 1);
+  return covers_every_step(lengths, x.dim(steps)) ? reverse(b, x, steps)
+                                                  : reverse_sequences(b, x, lengths, rows, steps);
 }
 
 Value roll(Builder& b, IrNode& n) {

@@ -12,35 +12,25 @@ namespace {
 using Coordinates = ResizeCoordinates;
 using enum ElementType;
 
-enum class Mode : uint8_t { nearest, linear, linear_onnx, cubic, bilinear_pillow, bicubic_pillow };
-
-Mode read_mode(IrNode& n) {
-  using enum Mode;
-  return n.choice<Mode>("mode", {{"nearest", nearest},
-                                 {"linear", linear},
-                                 {"linear_onnx", linear_onnx},
-                                 {"cubic", cubic},
-                                 {"bilinear_pillow", bilinear_pillow},
-                                 {"bicubic_pillow", bicubic_pillow}});
-}
-
-Resize filter_for(IrNode& n, Mode mode) {
-  const bool is_pillow = mode == Mode::bilinear_pillow || mode == Mode::bicubic_pillow;
-  const bool antialias = n.flag("antialias");
-  Resize op{.interpolation = Interpolation::linear,
-            .cubic_coefficient = n.real("cube_coeff", -0.75),
-            .exclude_outside = is_pillow || (mode == Mode::linear && antialias),
-            .antialias = is_pillow || (mode == Mode::linear && antialias)};
-  if (mode == Mode::nearest) op.interpolation = Interpolation::nearest;
-  if (mode == Mode::cubic || mode == Mode::bicubic_pillow) op.interpolation = Interpolation::cubic;
-  op.coordinates =
-      n.choice<Coordinates>("coordinate_transformation_mode", {{"half_pixel", Coordinates::half_pixel},
-                                                               {"pytorch_half_pixel", Coordinates::pytorch_half_pixel},
-                                                               {"tf_half_pixel_for_nn", Coordinates::tf_half_pixel},
-                                                               {"align_corners", Coordinates::align_corners},
-                                                               {"asymmetric", Coordinates::asymmetric}});
-  if (is_pillow) op.coordinates = Coordinates::half_pixel;
-  return op;
+// The two linear modes differ only by `antialias`, which OpenVINO does not heed. Pillow's have settings of their own.
+Resize read_filter(IrNode& n) {
+  using enum Interpolation;
+  n.ignore("antialias");
+  Resize op{.interpolation = n.choice<Interpolation>("mode", {{"nearest", nearest},
+                                                              {"linear", linear},
+                                                              {"linear_onnx", linear},
+                                                              {"bilinear_pillow", linear},
+                                                              {"cubic", cubic},
+                                                              {"bicubic_pillow", cubic}}),
+            .coordinates = n.choice<Coordinates>("coordinate_transformation_mode",
+                                                 {{"half_pixel", Coordinates::half_pixel},
+                                                  {"pytorch_half_pixel", Coordinates::pytorch_half_pixel},
+                                                  {"tf_half_pixel_for_nn", Coordinates::tf_half_pixel},
+                                                  {"align_corners", Coordinates::align_corners},
+                                                  {"asymmetric", Coordinates::asymmetric}}),
+            .cubic_coefficient = n.real("cube_coeff", -0.75)};
+  if (!lower_case(n.text("mode")).ends_with("pillow")) return op;
+  return {.interpolation = op.interpolation, .cubic_coefficient = -0.5F, .exclude_outside = true, .antialias = true};
 }
 
 // The lists may be shorter than the rank.
@@ -76,16 +66,16 @@ Value resized(Builder& b, Resize op, std::optional<NearestRounding> rounding, Va
     op.rounding = *rounding;
     return resize_changed_axes(b, op, x, target);
   }
-  if (is_float(x.element())) return resize_changed_axes(b, op, x, target);
-  Value y = unary(b, UnaryKind::round, resize_changed_axes(b, op, cast(b, x, f32), target));
+  Value y = resize_changed_axes(b, op, is_float(x.element()) ? x : cast(b, x, f32), target);
+  if (is_float(x.element())) return y;
+  y = unary(b, UnaryKind::round, y);
   if (size_of(x.element()) == 1) y = x.element() == u8 ? clip(b, y, 0, UINT8_MAX) : clip(b, y, INT8_MIN, INT8_MAX);
   return cast(b, y, x.element());
 }
 
 Value interpolate_opset1(Builder& b, IrNode& n) {
   const Value x = padded_input(b, n);
-  const Mode mode = read_mode(n);
-  Resize op = filter_for(n, mode == Mode::linear && x.rank() < 5 ? Mode::linear_onnx : mode);
+  Resize op = read_filter(n);
   op.axes = normalize_axes(n.integers("axes"), x.rank());
   const bool is_plain_picture = x.rank() == 4 && op.axes == std::vector{2, 3};
   const bool is_centred = op.interpolation == Interpolation::linear && x == n.input(0) && !is_plain_picture;
@@ -99,7 +89,7 @@ Value interpolate(Builder& b, IrNode& n) {
   using enum NearestRounding;
   if (n.opset() < 4) return interpolate_opset1(b, n);
   const Value x = padded_input(b, n);
-  Resize op = filter_for(n, read_mode(n));
+  Resize op = read_filter(n);
   const auto rounding = n.choice<std::optional<NearestRounding>>("nearest_mode", {{"round_prefer_floor", half_down},
                                                                                   {"round_prefer_ceil", half_up},
                                                                                   {"floor", down},

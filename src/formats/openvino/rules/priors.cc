@@ -76,7 +76,7 @@ std::vector<float> other_ratios(IrNode& n) {
   return ratios;
 }
 
-// Each fixed size is repeated on a small grid within the cell, at whole pixels.
+// Each fixed size is repeated on a small grid within the cell, a whole number of pixels apart.
 void add_dense_boxes(IrNode& n, const std::vector<float>& other_ratios, CellBoxes& boxes) {
   const std::vector<float> sizes = n.reals("fixed_size");
   const std::vector<float> densities = n.reals("density");
@@ -92,7 +92,7 @@ void add_dense_boxes(IrNode& n, const std::vector<float>& other_ratios, CellBoxe
     const auto density = static_cast<int>(densities[index]);
     const float shift = std::trunc(sizes[index] / static_cast<float>(density));
     const auto moved = [&](int place) {
-      return (static_cast<float>(place) + 0.5F) * shift - std::trunc(sizes[index] / 2);
+      return (static_cast<float>(place) + 0.5F) * shift - sizes[index] / 2;
     };
     for (const float ratio : ratios) {
       for (int place = 0; place < density * density; ++place) {

@@ -2,10 +2,11 @@
 
 #include "formats/openvino/rules.h"
 #include "ops/boxes.h"
+#include "ops/cell_step.h"
 #include "ops/cumulate.h"
+#include "ops/matmul.h"
 #include "ops/recurrent.h"
 #include "ops/search.h"
-#include "ops/shape.h"
 
 namespace inferry::openvino {
 namespace {
@@ -22,7 +23,7 @@ Unary activation_named(std::string_view name) {
 Recurrent read_cell(IrNode& n, Cell cell) {
   Recurrent op{.cell = cell == Cell::gru && n.flag("linear_before_reset") ? Cell::gru_reset_after : cell};
   if (const float clip = n.real("clip", 0); clip > 0 && std::isfinite(clip)) op.clip = clip;
-  op.coupled_gates = n.flag("input_forget");
+  if (n.flag("input_forget")) throw unsupported("input_forget is not supported");
   // None of the activations has parameters.
   n.ignore("activations_alpha");
   n.ignore("activations_beta");
@@ -47,48 +48,50 @@ Value in_gate_order(Builder& b, IrNode& n, Value weights) {
   return merge_axes(b, gather(b, split_axis(b, weights, 1, 4), integers(b, order), 1), 1, 3);
 }
 
-// `states` are [directions, rows, units]. W, R, the bias and perhaps peepholes are the inputs from `first` on, and have
-// a first axis for the directions if their rank allows.
-Values run_cells(Builder& b, IrNode& n, const Recurrent& op, Value x, Value mask, const Values& states, int first) {
+// W, R and the two biases as Recurrent takes them, from the inputs that start at `first`. A cell's have no axis for the
+// directions.
+Values read_weights(Builder& b, IrNode& n, const Recurrent& op, int first) {
   const auto weights = [&](int index, int rank) {
     const Value stored = with_rank(b, n.input_of_rank(first + index, rank - 1, rank), rank);
     return op.cell == Cell::lstm ? in_gate_order(b, n, stored) : stored;
   };
   const Value units = integer(b, n.count("hidden_size"));
-  const Value r = require_size(b, weights(1, 3), 2, units);
-  Value recurrent_bias = filled(b, x.element(), 0, sizes_of(b, r, 0, 2));
+  const Value r = require_size(b, require_size(b, weights(1, 3), 2, units), 1, mul(b, units, op.gates()));
+  Value recurrent_bias = filled(b, r.element(), 0, sizes_of(b, r, 0, 2));
   Value bias = n.has_input(first + 2) ? weights(2, 2) : recurrent_bias;
   if (op.cell == Cell::gru_reset_after && n.has_input(first + 2)) {
     // The candidate's recurrent bias comes last, and the gates' is in their input bias.
     const Values parts = split(b, bias, 1, {mul(b, units, 3), units});
     bias = parts[0];
-    recurrent_bias = pad(b, parts[1], 1, mul(b, units, 2), integer(b, 0), zero(b, x.element()));
+    recurrent_bias = pad(b, parts[1], 1, mul(b, units, 2), integer(b, 0), zero(b, r.element()));
   }
-  Values inputs{x, weights(0, 3), r, bias, recurrent_bias, mask};
-  inputs.insert(inputs.end(), states.begin(), states.end());
-  if (op.cell == Cell::lstm && n.has_input(first + 3)) inputs.push_back(with_rank(b, n.input(first + 3), 2));
-  return b.emit_all(op, inputs);
+  if (op.cell == Cell::lstm && n.has_input(first + 3)) {
+    const std::vector<float> peepholes = n.constant_reals(first + 3, "the peepholes");
+    if (std::ranges::count(peepholes, 0.0F) < std::ssize(peepholes)) throw unsupported("peepholes are not supported");
+  }
+  return {weights(0, 3), r, bias, recurrent_bias};
 }
 
-Value every_step(Builder& b, Value x) { return filled(b, boolean, 1, sizes_of(b, x, 0, 2)); }
-
+// A cell is made of common ops, so that the rewrites of loops see into it.
 template <Cell kCell>
 Values cell(Builder& b, IrNode& n) {
   constexpr int kStates = kCell == Cell::lstm ? 2 : 1;
-  const Value x = unsqueeze(b, n.input_of_rank(0, 2, 2), {0});
-  Values states;
-  for (int index = 1; index <= kStates; ++index) states.push_back(unsqueeze(b, n.input_of_rank(index, 2, 2), {0}));
-  Values last = run_cells(b, n, read_cell(n, kCell), x, every_step(b, x), states, kStates + 1);
-  last.erase(last.begin());
-  for (Value& state : last) state = squeeze(b, state, {0});
-  return last;
-}
-
-// Converters spell "no lengths" as the number of steps, broadcast to the rows.
-bool covers_every_step(Value lengths, const Dim& steps) {
-  while (lengths.made_by<Expand>() != nullptr || lengths.made_by<Cast>() != nullptr) lengths = lengths.operand(0);
-  const std::optional<Dims> values = lengths.type().integers();
-  return values && std::ranges::count(*values, steps) == std::ssize(*values);
+  const Recurrent op = read_cell(n, kCell);
+  Values weights = read_weights(b, n, op, kStates + 1);
+  for (Value& part : weights) part = squeeze(b, part, {0});
+  const auto project = [&](Value x, int index) {
+    return add(b, b.emit(MatMul{.transpose_b = true}, {x, weights[index]}), weights[index + 2]);
+  };
+  const auto clipped = [&](Value x) { return op.clip ? clip(b, x, -*op.clip, *op.clip) : x; };
+  const CellStep step{.cell = op.cell,
+                      .units = n.count("hidden_size"),
+                      .from_h = [&](Value h) { return project(h, 1); },
+                      .gate = [&](Value x) { return b.emit(op.gate, {clipped(x)}); },
+                      .candidate = [&](Value x) { return b.emit(op.candidate, {clipped(x)}); },
+                      .output = [&](Value x) { return b.emit(op.output, {x}); }};
+  Values state;
+  for (int index = 1; index <= kStates; ++index) state.push_back(n.input_of_rank(index, 2, 2));
+  return step.next_state(b, project(n.input_of_rank(0, 2, 2), 0), state);
 }
 
 template <Cell kCell>
@@ -100,11 +103,13 @@ Values sequence(Builder& b, IrNode& n) {
       n.choice<Direction>("direction", {{"forward", forward}, {"reverse", reverse}, {"bidirectional", both}});
   const auto swap_first_axes = [&](Value value) { return move_axis(b, value, 0, 1); };
   const Value x = swap_first_axes(n.input_of_rank(0, 3, 3));
-  Values states;
-  for (int index = 1; index <= kStates; ++index) states.push_back(swap_first_axes(n.input_of_rank(index, 3, 3)));
+  Values inputs = read_weights(b, n, op, kStates + 2);
+  inputs.insert(inputs.begin(), x);
   const Value lengths = n.input_of_rank(kStates + 1, 1, 1);
-  const Value mask = covers_every_step(lengths, x.dim(0)) ? every_step(b, x) : step_mask(b, size_of(b, x, 0), lengths);
-  Values outputs = run_cells(b, n, op, x, mask, states, kStates + 2);
+  inputs.push_back(covers_every_step(lengths, x.dim(0)) ? filled(b, boolean, 1, sizes_of(b, x, 0, 2))
+                                                        : step_mask(b, size_of(b, x, 0), lengths));
+  for (int index = 1; index <= kStates; ++index) inputs.push_back(swap_first_axes(n.input_of_rank(index, 3, 3)));
+  Values outputs = b.emit_all(op, inputs);
   outputs[0] = move_axis(b, outputs[0], 0, 2);
   for (Value& state : std::span(outputs).subspan(1)) state = swap_first_axes(state);
   return outputs;

@@ -6,6 +6,7 @@
 #include "ops/ragged.h"
 #include "ops/resample.h"
 #include "ops/roi_pool.h"
+#include "ops/subscript.h"
 
 namespace inferry::openvino {
 namespace {
@@ -52,45 +53,78 @@ Value region_yolo(Builder& b, IrNode& n) {
   return has_softmax ? merge_axes(b, y, first, last + 1) : y;
 }
 
-// Pools rows of picture and corners. From the first whose picture is -1, the rows give zeros.
-template <class PoolRegions>
-Value pool_rows(Builder& b, IrNode& n, const PoolRegions& pool_regions) {
-  const Value rows = require_size(b, n.input_of_rank(1, 2, 2), 1, integer(b, 5));
-  const Value owners = cast(b, pick(b, rows, 1, 0), i64);
-  const Value ended = cast(b, b.emit(Cumulate{}, {cast(b, binary(b, BinaryKind::equal, owners, -1), i64)}), boolean);
-  const Value x = to_channels_last(b, n.input_of_rank(0, 4, 4));
-  return to_channels_first(b, pool_regions(x, slice(b, rows, 1, 1, 5), owners, ended));
-}
+// Rows of picture and corners. From the first whose picture is -1, they pool to zeros.
+struct Regions {
+  Value x;  // With its channels last.
+  Value corners;
+  Value owners;
+  Value ended;
+
+  Regions(Builder& b, IrNode& n) : x(to_channels_last(b, n.input_of_rank(0, 4, 4))) {
+    const Value rows = require_size(b, n.input_of_rank(1, 2, 2), 1, integer(b, 5));
+    corners = slice(b, rows, 1, 1, 5);
+    owners = cast(b, pick(b, rows, 1, 0), i64);
+    ended = cast(b, b.emit(Cumulate{}, {cast(b, binary(b, BinaryKind::equal, owners, -1), i64)}), boolean);
+  }
+};
 
 Value pool_whole_cells(Builder& b, IrNode& n, const RoiPool& op) {
-  return pool_rows(b, n, [&](Value x, Value corners, Value owners, Value ended) {
-    return b.emit(op, {x, corners, select(b, ended, integer(b, -1), owners)});
-  });
+  const Regions regions(b, n);
+  return to_channels_first(
+      b, b.emit(op, {regions.x, regions.corners, select(b, regions.ended, integer(b, -1), regions.owners)}));
 }
 
-// The bilinear method takes corners as shares of the picture.
+// For corners that are shares of the picture. `crop` takes the inputs of a CropAndResize.
+Value crop_rows(Builder& b, IrNode& n, FunctionRef<Value(Value, Value, Value)> crop) {
+  const Regions regions(b, n);
+  const Value crops = crop(regions.x, gather(b, regions.corners, integers(b, {1, 0, 3, 2}), 1),
+                           select(b, regions.ended, integer(b, 0), regions.owners));
+  return to_channels_first(b, select(b, with_trailing_rank(b, regions.ended, 4), zero(b, f32), crops));
+}
+
 Value roi_pooling(Builder& b, IrNode& n) {
-  const Integers sizes = n.integers("output_size");
-  if (!sizes.empty() && sizes.size() != 2) throw invalid("output_size needs 2 numbers");
+  n.ignore("output_size");  // Writers say the same in up to three ways.
+  const Integers sizes = n.integers("output_roi");
+  if (!sizes.empty() && sizes.size() != 2) throw invalid("output_roi needs 2 numbers");
   const int64_t height = n.count("pooled_h", sizes.empty() ? 0 : sizes[0]);
   const int64_t width = n.count("pooled_w", sizes.empty() ? 0 : sizes[1]);
   const RoiPool op{height, width, n.real("spatial_scale")};
   if (n.choice<bool>("method", {{"max", true}, {"bilinear", false}})) return pool_whole_cells(b, n, op);
-  return pool_rows(b, n, [&](Value x, Value corners, Value owners, Value ended) {
-    const Value crops =
-        b.emit(CropAndResize{}, {x, gather(b, corners, integers(b, {1, 0, 3, 2}), 1),
-                                 select(b, ended, integer(b, 0), owners), integers(b, {height, width})});
-    return select(b, with_trailing_rank(b, ended, 4), zero(b, f32), crops);
+  return crop_rows(b, n, [&](Value x, Value corners, Value owners) {
+    return b.emit(CropAndResize{}, {x, corners, owners, integers(b, {height, width})});
+  });
+}
+
+// Each region is cut into bins, each bin is resized from channels of its own, and the output is their mean.
+Value pool_bins_bilinearly(Builder& b, IrNode& n, int64_t side, float scale) {
+  constexpr int64_t kMaxBins = 1024;
+  const int64_t across = n.count("spatial_bins_x", 1);
+  const int64_t down = n.count("spatial_bins_y", 1);
+  if (across * down > kMaxBins) throw over_limit("a region cannot have more than {} bins", kMaxBins);
+  return crop_rows(b, n, [&](Value x, Value corners, Value owners) {
+    const Values maps = split_evenly(b, x, 3, across * down);
+    const Value low = mul(b, slice(b, corners, 1, 0, 2), scale);
+    const Value bin =
+        div(b, sub(b, mul(b, slice(b, corners, 1, 2, 4), scale), low), cast(b, integers(b, {down, across}), f32));
+    Value sum;
+    for (int64_t at = 0; at < across * down; ++at) {
+      const Value place = cast(b, integers(b, {at / across, at % across}), f32);
+      const Value box = concat(b, {add(b, low, mul(b, bin, place)), add(b, low, mul(b, bin, add(b, place, 1)))}, 1);
+      const Value crop = b.emit(CropAndResize{}, {maps[at], box, owners, integers(b, {side, side})});
+      sum = sum ? add(b, sum, crop) : crop;
+    }
+    return div(b, sum, static_cast<double>(across * down));
   });
 }
 
 Value position_sensitive_pooling(Builder& b, IrNode& n) {
-  n.choice<bool>("mode", {{"average", true}});
-  // These two are for the bilinear mode.
   n.ignore("spatial_bins_x");
   n.ignore("spatial_bins_y");
   const int64_t side = n.count("group_size", 1);
-  const Value y = pool_whole_cells(b, n, {side, side, n.real("spatial_scale"), side});
+  const float scale = n.real("spatial_scale");
+  const Value y = n.choice<bool>("mode", {{"average", true}, {"bilinear", false}})
+                      ? pool_whole_cells(b, n, {side, side, scale, side})
+                      : pool_bins_bilinearly(b, n, side, scale);
   return require_size(b, y, 1, integer(b, n.count("output_dim")));
 }
 

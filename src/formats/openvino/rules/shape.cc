@@ -60,6 +60,16 @@ Value range(Builder& b, IrNode& n) {
   return b.emit(Range{}, {bound(0), bound(1), bound(2)});
 }
 
+// Gives the least and the greatest number that it could draw, and the sizes, for the scope to follow.
+Values random_range(Builder& b, IrNode& n) {
+  for (const char* name : {"global_seed", "op_seed", "alignment"}) n.ignore(name);
+  const ElementType type = n.type("output_type");
+  const Value least = cast(b, n.scalar_input(1), type);
+  const Value limit = cast(b, n.scalar_input(2), type);
+  const Value gap = is_float(type) ? mul(b, sub(b, limit, least), 0x1p-23) : scalar(b, type, 1);
+  return {least, sub(b, limit, gap), n.sizes_input(0)};
+}
+
 Value eye(Builder& b, IrNode& n) {
   const Value offsets = sub(b, positions(b, n.size_input(1), 1, 2), positions(b, n.size_input(0), 0, 2));
   const Value matrix = cast(b, binary(b, BinaryKind::equal, offsets, n.size_input(2)), n.type("output_type"));
@@ -73,6 +83,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Eye", eye},
     {"Identity", passed_on},
     {"Parameter", boundary},
+    {"RandomUniform", random_range},
     {"Range", range},
     {"ReadValue", boundary},
     {"Reshape",

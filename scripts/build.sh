@@ -9,7 +9,7 @@ targets=("${@:2}")
 options=(-DINFERRY_TESTS=ON)
 # An interpreter cannot load a library that was built with sanitizers.
 if [[ $preset == release ]]; then
-  options+=(-DINFERRY_JAVA=ON)
+  options+=(-DINFERRY_JAVA=ON -DINFERRY_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")
 fi
 cmake --preset "$preset" "${options[@]}"
 cmake --build --preset "$preset" --parallel "$(nproc)" --target "${targets[@]:-all}"

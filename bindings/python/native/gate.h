@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/function_ref.h"
+
+namespace inferry::python {
+
+// Runs `work` without the GIL. A thread that comes back to an interpreter which is exiting sleeps for good.
+void without_gil(FunctionRef<void()> work);
+
+// For RunOptions::poll, inside without_gil(). It raises what a signal's handler does, and waits out a fork or an exit.
+void poll();
+
+// With the GIL, around a fork: no other thread may hold one of the engine's locks then, or the child would hang on it.
+void pause_calls();
+void resume_calls();
+void resume_in_child();
+
+// Keeps daemon threads out of the engine while the process is torn down.
+void stop_calls_at_exit(unsigned long main_thread);
+
+}  // namespace inferry::python

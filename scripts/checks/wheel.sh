@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The wheel and `pip install git+file://`, each in a new environment outside the checkout, beside TensorFlow and gRPC.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+root=$PWD
+
+rm -rf build/dist
+scripts/wheel.sh
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cp -r examples/digits tests/python/installed.py "$folder"
+cd "$folder"
+
+python3 -m venv environment
+pip() { environment/bin/pip --quiet --disable-pip-version-check "$@"; }
+pip install tensorflow-cpu==2.19.1 onnx grpcio
+
+pip install "$root"/build/dist/*.whl
+environment/bin/python installed.py --self-contained
+pip uninstall --yes inferry
+pip install "git+file://$root"
+environment/bin/python installed.py

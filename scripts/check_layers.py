@@ -32,7 +32,7 @@ USES = {
 }
 
 # Public headers that hold the value types which every layer shares.
-BASE_HEADERS = {"element_type.h", "error.h", "export.h", "options.h", "shape.h", "signature.h", "tensor.h"}
+BASE_HEADERS = {"element_type.h", "error.h", "export.h", "library.h", "options.h", "shape.h", "signature.h", "tensor.h"}
 
 INCLUDE = re.compile(r'\s*#\s*(?:include|define\s+HWY_TARGET_INCLUDE)\s*["<]([^">]+)[">]')
 

@@ -1,13 +1,12 @@
 #include "media/text/jieba_folder.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <sstream>
 #include <vector>
 
 #include "base/errors.h"
+#include "inferry/library.h"
 
 namespace inferry::media {
 namespace {
@@ -35,13 +34,6 @@ std::vector<path> children_of(const path& folder) {
   }
   std::ranges::sort(children, std::greater());
   return children;
-}
-
-path library_folder() {
-  Dl_info self{};
-  dladdr(kVariable, &self);
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(self.dli_fname == nullptr ? "" : self.dli_fname, ignored).parent_path();
 }
 
 // Where Pythons may be installed, the active one first.

@@ -113,7 +113,7 @@ def picture(kind):
         (b"", "empty"),
         (b"\x89HDF\r\n\x1a\n" + bytes(99), "HDF5"),
         (b"PK\x03\x04" + bytes(99), "zip"),
-        (b'\xef\xbb\xbf<?xml version="1.0"?><net/>', "XML"),
+        (b'\xef\xbb\xbf<?xml version="1.0"?><svg/>', "XML"),
         (b'{"nodes": []}', "JSON"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b'node {\n  name: "x"', "TensorFlow graph in text form"),

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include <algorithm>
+#include <cstdlib>
 
 #include "base/errors.h"
 #include "base/setting.h"
@@ -98,6 +98,15 @@ void warm_up(const ServedModel& model, const LoadOrder& order, const RepositoryO
 
 void return_free_memory() {
 #ifdef __GLIBC__
+  constexpr int kLargestHeapBlock = (4 << 20) * sizeof(long);
+  // malloc_trim passes over the end of a thread's own heap, where the largest blocks of a load were. That goes back
+  // only in a large free(), if it is over the threshold. The other two values are those that glibc works up to, which
+  // spare large requests their page faults.
+  mallopt(M_MMAP_THRESHOLD, kLargestHeapBlock);
+  mallopt(M_TRIM_THRESHOLD, 0);
+  void* volatile block = std::malloc(size_t{128} << 10);
+  std::free(block);
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargestHeapBlock);
   malloc_trim(0);
 #endif
 }

@@ -47,9 +47,9 @@ class FingerprintTaker {
   void add(const fs::path& path, int depth) {
     struct stat facts{};
     if (++count_ > kMostFiles || stat(path.c_str(), &facts) != 0) return;
+    if (!S_ISREG(facts.st_mode) && depth == 0) return;
     if (!seen_.emplace(facts.st_dev, facts.st_ino).second) return;
-    if (S_ISREG(facts.st_mode)) add_file(path, facts);
-    if (!S_ISDIR(facts.st_mode) || depth == 0) return;
+    if (S_ISREG(facts.st_mode)) return add_file(path, facts);
     for (const fs::path& entry : list_entries(path).value_or(std::vector<fs::path>())) {
       // A hidden file may be one that rsync is still writing. A hidden folder is some tool's own.
       add(entry, is_hidden(entry) || entry.filename() == "__pycache__" ? 0 : depth - 1);

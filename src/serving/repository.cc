@@ -131,24 +131,6 @@ void Repository::start(const std::vector<ModelConfig>& configs) {
   tree_watcher_ = repeat_every(options.poll, [this] { scan_tree(Urgency::routine); });
 }
 
-ModelHandle Repository::load(const ModelConfig& config) {
-  check_config(config);
-  forget_unloaded();
-  std::unique_lock lock(mutex_);
-  if (const auto entry = entries_.find(config.name); entry != entries_.end() && entry->second.wanted) {
-    throw Error(Status::already_exists, fmt::format("there is a model named '{}' already", config.name));
-  }
-  const auto model = want(config, Urgency::call).model;
-  lock.unlock();
-  try {
-    model->wait();
-  } catch (const Error&) {
-    unload(config.name);
-    throw;
-  }
-  return model->find(std::nullopt);
-}
-
 void Repository::load(std::string_view name) {
   scan_tree(Urgency::routine);
   std::unique_lock lock(mutex_);

@@ -37,14 +37,12 @@ class Repository {
   // Whether a model that is known comes from there.
   bool has_path(const std::filesystem::path& path) const;
 
-  // These block until the change is made, so a request calls them through Server::manage. They throw the load's own
-  // error if a new model has no version that can be served.
+  // These block until the change is made, so a request calls them through Server::manage. They throw if a new model
+  // has no version that can be served.
 
   // Loads the first models, and the tree. Unlike the calls below, it waits for versions that are yet to come. A model
   // of the tree that fails is only logged.
   void start(const std::vector<ModelConfig>& configs);
-  // Adds a model. Throws already_exists if the name is taken. After a failure the name is free again.
-  ModelHandle load(const ModelConfig& config);
   // Loads a model of the tree, or one that has been unloaded. If it is loaded, this takes up changes to its files now.
   void load(std::string_view name);
   // Requests in flight finish. A model of the tree stays unloaded until it is asked for. Throws not_found.

@@ -19,7 +19,8 @@ constexpr size_t kMostChores = 16;
 // Empty if it cannot be worked out.
 fs::path resolved(const fs::path& path) {
   std::error_code ignored;
-  const fs::path whole = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  // The first pass leaves alone the links that follow "absent/..".
+  const fs::path whole = fs::weakly_canonical(fs::weakly_canonical(fs::absolute(path, ignored), ignored), ignored);
   return whole.has_filename() || whole == whole.root_path() ? whole : whole.parent_path();
 }
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 from harness import eventually, factor_of, follow_log, metric, states, weighted
+from rpc import connected, refused
 from servers import Server
 
 
@@ -43,13 +44,13 @@ def start(command):
 
 @pytest.fixture
 def refusal(command):
-    def refused(*flags):
+    def failure(*flags):
         arguments = [command, "--host=127.0.0.1", f"--port={free_ports(1)[0]}", *flags]
         done = subprocess.run(arguments, capture_output=True, text=True, timeout=30)
         assert done.returncode == 255, done.stderr
         return done.stderr
 
-    return refused
+    return failure
 
 
 @pytest.fixture
@@ -110,6 +111,23 @@ def test_the_config_file_is_followed(start, base, tmp_path):
         write_config(path, entry("m", base, pinned(2)), entry("new", base))
         eventually(lambda: [factor_of(server, name) for name in ("m", "old", "new")] == [2, None, 3])
         eventually(lambda: states(server, "old") == {3: "END"})
+
+
+def test_a_reload_call_stays_beside_the_first_models(start, base, tmp_path):
+    def reload(**paths):
+        entries = [{"name": n, "base_path": str(path), "model_platform": "tensorflow"} for n, path in paths.items()]
+        rpc.call("HandleReloadConfigRequest", config={"model_config_list": {"config": entries}})
+
+    weighted(base.with_name("next") / "7", 7)
+    weighted(tmp_path / "elsewhere/8", 8)
+    with start("--model_name=m", f"--model_base_path={base}") as server, connected(server) as rpc:
+        with refused("PERMISSION_DENIED", "--model_root"):
+            reload(other=tmp_path / "elsewhere")
+        with refused("UNKNOWN", "1 model(s) did not become available"):
+            reload(m=base, absent=base.with_name("absent"))
+        assert factor_of(server, "m") == 3
+        reload(next=base.with_name("next"))
+        assert (factor_of(server, "m"), factor_of(server, "next")) == (None, 7)
 
 
 def test_the_ports_wait_for_the_first_version(start, tmp_path):

@@ -13,6 +13,7 @@ from harness import (
     ENDLESS,
     POLL,
     begin,
+    configure,
     eventually,
     factor_of,
     follow_log,
@@ -93,6 +94,7 @@ def test_a_broken_version_says_why_and_a_restart_passes_over_it(inferry, base):
 
 def test_files_that_change_in_place_load_again(inferry, base, tmp_path):
     lone = models.scaled(tmp_path / "lone.onnx", factor=5)
+    configure(base, threads=1)  # A value that is also the name of the version's folder.
     with serving(inferry, base, lone, *POLL) as server, traffic(server, "m") as seen:
         before = (base / "1/weights.bin").stat()
         weighted(base / "1", 7)

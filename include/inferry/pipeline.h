@@ -20,7 +20,7 @@ struct Inputs;
 
 // Items made ready for the model. Nothing here refers to their bytes.
 struct Prepared {
-  // One for each input of the signature, as a batch of one.
+  // One for each input that has a step, as a batch of one.
   TensorMap tensors;
   // What answers need to know of the items, such as a picture's size or the places of a text's tokens.
   std::shared_ptr<const pipeline::Inputs> inputs;

@@ -1,6 +1,7 @@
 // Pipeline::run_batch: many items at once, side by side and in shared runs of the model.
 
 #include <algorithm>
+#include <utility>
 
 #include "base/batch.h"
 #include "base/errors.h"
@@ -13,7 +14,7 @@ namespace inferry {
 namespace {
 
 // Items are prepared in waves of about this much, which bounds the memory that a long list takes.
-constexpr size_t kWaveBytes = size_t{16} << 20;
+constexpr size_t kWaveBytes = size_t{4} << 20;
 constexpr size_t kLongestWave = 256;
 // A shared run saves fixed costs and passes over the weights. Past these sizes it only spills out of the cache.
 constexpr size_t kSharedRunBytes = size_t{256} << 10;
@@ -49,25 +50,36 @@ class Wave {
   Wave(const Pipeline& pipeline, const CompiledModel& model, int threads)
       : pipeline_(pipeline), model_(model), threads_(threads) {}
 
-  // Returns the size of the largest member's tensors.
-  size_t run(std::span<Member> members, RunOptions options) const {
+  // Returns the size of the largest member's tensors, or 1 if none could be prepared.
+  size_t run(std::span<Member> members, const RunOptions& options) const {
     ThreadPool::instance().run(std::ssize(members), threads_, [&](int64_t index, int) {
       Member& member = members[index];
       attempt(member, [&] { member.prepared = pipeline_.prepare(*member.items); });
     });
     const std::vector<Run> runs = group(members);
-    // Runs gain more from a core each than from sharing all the cores, but those of a model with state keep their
-    // order.
-    const bool apart = std::ssize(runs) >= threads_ && !model_.has_state() && options.profile == nullptr;
-    if (apart) options.threads = 1;
-    ThreadPool::instance().run(std::ssize(runs), apart ? threads_ : 1,
-                               [&](int64_t index, int) { finish(runs[index], options); });
+    spread(runs.size(), options, [&](int64_t index, const RunOptions& own) { finish(runs[index], own); });
     size_t largest = 0;
-    for (const Member& member : members) largest = std::max(largest, bytes_of(member.prepared));
+    for (Member& member : members) largest = std::max(largest, bytes_of(std::exchange(member.prepared, {})));
     return largest;
   }
 
+  // For members too large to share a run. Each is finished while it is still in the cache.
+  void run_singly(std::span<const Member> members, const RunOptions& options) const {
+    spread(members.size(), options, [&](int64_t index, const RunOptions& own) {
+      const Member& member = members[index];
+      attempt(member, [&] { *member.outcome = pipeline_.run(*member.items, own); });
+    });
+  }
+
  private:
+  // Runs gain more from a core each than from sharing all the cores, but those of a model with state keep their order.
+  void spread(size_t count, RunOptions options, FunctionRef<void(int64_t, const RunOptions&)> work) const {
+    const bool apart = std::cmp_greater_equal(count, threads_) && !model_.has_state() && options.profile == nullptr;
+    if (apart) options.threads = 1;
+    ThreadPool::instance().run(static_cast<int64_t>(count), apart ? threads_ : 1,
+                               [&](int64_t index, int) { work(index, options); });
+  }
+
   static void attempt(const Member& member, FunctionRef<void()> work) {
     try {
       work();
@@ -144,13 +156,20 @@ std::vector<Outcome> Pipeline::run_batch(std::span<const Items> batch, const Run
   const int threads = options.threads > 0 ? std::min(options.threads, usable_cores()) : usable_cores();
   const Wave wave(*this, model_, threads);
   std::vector<Outcome> outcomes(batch.size());
+  std::vector<Member> members;
+  members.reserve(batch.size());
+  for (size_t at = 0; at < batch.size(); ++at) members.push_back({&batch[at], &outcomes[at]});
+  // The first wave is short, and shows how large the members are.
   size_t length = threads;
-  for (size_t at = 0; at < batch.size();) {
-    std::vector<Member> members;
-    for (; at < batch.size() && members.size() < length; ++at) members.push_back({&batch[at], &outcomes[at]});
-    const size_t largest = wave.run(members, options);
-    // A wave in which nothing could be prepared says nothing of sizes.
-    if (largest > 1) length = round_up<size_t>(std::clamp<size_t>(kWaveBytes / largest, 1, kLongestWave), threads);
+  for (std::span<Member> rest = members; !rest.empty();) {
+    const std::span<Member> next = rest.first(std::min(length, rest.size()));
+    rest = rest.subspan(next.size());
+    const size_t largest = wave.run(next, options);
+    if (2 * largest > kSharedRunBytes) {
+      wave.run_singly(rest, options);
+      break;
+    }
+    if (largest > 1) length = round_up<size_t>(std::min(kWaveBytes / largest, kLongestWave), threads);
   }
   return outcomes;
 }

@@ -46,7 +46,7 @@ void read_file_range(const fs::path& path, uint64_t offset, std::span<std::byte>
 
 void write_file(const fs::path& path, std::string_view content) {
   std::ofstream file(path, std::ios::binary);
-  file.write(content.data(), std::ssize(content));
+  file << content;
   file.close();
   if (!file) {
     throw invalid("cannot write the file ({})", std::generic_category().message(errno))

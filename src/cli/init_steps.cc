@@ -116,9 +116,20 @@ std::string embed_step() {
   return "    embed:\n" + key("pool: mean", "or max, first or last") + key("normalize: false", "true gives length 1");
 }
 
+// Most boxes hold nothing, so a class that wins nearly everywhere is the background.
+bool starts_with_background(const Port& scores, const TensorMap& samples) {
+  const auto sample = samples.find(scores.name);
+  if (sample == samples.end() || sample->second.type() != ElementType::f32 || sample->second.rank() != 3) return false;
+  const std::span<const float> values = sample->second.values<float>();
+  const auto classes = static_cast<size_t>(sample->second.dim(2));
+  size_t wins = 0;
+  for (size_t at = 0; at < values.size(); at += classes) wins += values[at] > 0.5F ? 1 : 0;
+  return classes > 1 && 2 * wins * classes > values.size();
+}
+
 // Empty if the outputs are not a detector's. Otherwise the output with the boxes, and its step.
 std::optional<std::pair<const Port*, std::string>> guess_detector(const std::vector<Port>& outputs,
-                                                                  const fs::path& folder) {
+                                                                  const TensorMap& samples, const fs::path& folder) {
   constexpr int64_t kLeastYoloBoxes = 300;
   for (const Port& port : outputs) {
     if (mentions(port, {"detection_boxes"}) && !mentions(port, {"raw"}))
@@ -135,7 +146,8 @@ std::optional<std::pair<const Port*, std::string>> guess_detector(const std::vec
     });
     if (shape.back() == 4 && scores != outputs.end()) {
       const std::string more = key("scores: " + yaml_text(scores->name), "the output with each box's scores") +
-                               key("# background: 0", "the class that stands for nothing") +
+                               key(starts_with_background(*scores, samples) ? "background: 0" : "# background: 0",
+                                   "the class that stands for nothing") +
                                key("units: fractions", "of the input's size, or pixels");
       return {{&port, detect_step("boxes", folder, more)}};
     }
@@ -156,7 +168,7 @@ std::string guess_output_step(const Port& port, bool of_picture, const TensorMap
   const bool one_vector =
       shape.rank() >= 2 && std::count_if(shape.begin() + 1, shape.end(), [](int64_t size) { return size != 1; }) <= 1;
   const bool logits = looks_like_logits(port, samples);
-  if (is_float(port.type) && mentions(port, {"embed", "hidden", "feature", "pooler"}) && shape.rank() < 4)
+  if (is_float(port.type) && mentions(port, {"embed", "hidden", "feature", "pooler", "l2norm"}) && shape.rank() < 4)
     return embed_step();
   if (is_float(port.type) && one_vector && (of_picture || shape.rank() == 2)) {
     const bool binary = shape.rank() == 2 && shape.back() == 1;
@@ -212,7 +224,7 @@ std::string guess_outputs(const Signature& signature, const TensorMap& samples, 
     const auto sample = samples.find(port.name);
     if (sample != samples.end() && (of_picture || !port.shape)) port.shape = sample->second.shape();
   }
-  const auto detector = of_picture ? guess_detector(outputs, folder) : std::nullopt;
+  const auto detector = of_picture ? guess_detector(outputs, samples, folder) : std::nullopt;
   std::string text = "outputs:  # Only these are computed. One without a step is answered as nested lists.\n";
   for (const Port& port : outputs) {
     text += heading(port, !detector || detector->first == &port);

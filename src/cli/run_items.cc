@@ -95,8 +95,10 @@ void for_each_batch(const ItemArguments& arguments, ItemKind kind, FunctionRef<v
     } else {
       const std::vector<std::string_view> lines = split_lines(content);
       for (size_t at = 0; at < lines.size(); ++at) {
-        if (trimmed(lines[at]).empty()) continue;
-        add({.bytes = std::string(lines[at]), .file = file.file, .line = at + 1, .from_folder = file.from_folder},
+        // Spaces at the start stay, since a tag's place counts them.
+        const std::string_view text = lines[at].substr(0, lines[at].find_last_not_of(" \t") + 1);
+        if (text.empty()) continue;
+        add({.bytes = std::string(text), .file = file.file, .line = at + 1, .from_folder = file.from_folder},
             static_cast<double>(at + 1) / static_cast<double>(lines.size()));
       }
     }

@@ -66,7 +66,9 @@ class BmpDecoder {
     return value;
   }
 
-  uint8_t* row(int64_t stored) { return picture_.data<uint8_t>() + (top_down_ ? stored : height_ - 1 - stored) * width_ * 3; }
+  uint8_t* row(int64_t stored) {
+    return picture_.data<uint8_t>() + (top_down_ ? stored : height_ - 1 - stored) * width_ * 3;
+  }
 
   void read_palette() {
     const bool old = header_bytes_ == kOldHeaderBytes;

@@ -90,8 +90,6 @@ class PngDecoder {
 
 }  // namespace
 
-Picture decode_png(std::string_view bytes, const Decoding& decoding) {
-  return PngDecoder(bytes).decode(decoding);
-}
+Picture decode_png(std::string_view bytes, const Decoding& decoding) { return PngDecoder(bytes).decode(decoding); }
 
 }  // namespace inferry::media

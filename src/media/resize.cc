@@ -107,16 +107,18 @@ HWY_INLINE void blend_rows(const uint8_t* rows, int64_t stride, int64_t length, 
 }
 
 // Resamples one row, which starts at the first pixel that the taps read. A pixel is handled as a vector of four, so
-// both rows need that many spare elements.
-void blend_columns(const int32_t* row, int64_t channels, const Taps& taps, Rounding round, int32_t* samples) {
+// both rows need that many spare elements. `kWidth` is the number of taps, or 0 for any.
+template <int64_t kWidth>
+void blend_columns_by(const int32_t* row, int64_t channels, const Taps& taps, Rounding round, int32_t* samples) {
   const hn::CappedTag<int32_t, 4> d;
-  const int64_t width = taps.width;
+  const int64_t width = kWidth > 0 ? kWidth : taps.width;
   const int32_t* weights = taps.weights.data();
   const int64_t origin = taps.first[0];
   for (const int64_t first : taps.first) {
     for (int64_t channel = 0; channel < channels; channel += static_cast<int64_t>(hn::Lanes(d))) {
       const int32_t* const source = row + (first - origin) * channels + channel;
       auto sum = hn::Zero(d);
+      HWY_UNROLL(4)
       for (int64_t tap = 0; tap < width; ++tap) {
         sum = hn::Add(sum, hn::Mul(hn::Set(d, weights[tap]), hn::LoadU(d, source + tap * channels)));
       }
@@ -124,6 +126,15 @@ void blend_columns(const int32_t* row, int64_t channels, const Taps& taps, Round
     }
     weights += width;
     samples += channels;
+  }
+}
+
+void blend_columns(const int32_t* row, int64_t channels, const Taps& taps, Rounding round, int32_t* samples) {
+  switch (taps.width) {
+    case 1: blend_columns_by<1>(row, channels, taps, round, samples); break;
+    case 2: blend_columns_by<2>(row, channels, taps, round, samples); break;
+    case 4: blend_columns_by<4>(row, channels, taps, round, samples); break;
+    default: blend_columns_by<0>(row, channels, taps, round, samples);
   }
 }
 
@@ -236,6 +247,9 @@ Passes plan_passes(const Picture& picture, const Resizing& resizing) {
     const bool rows_first = height - rows.scaled > std::max<int64_t>(2 * (width - columns.scaled), 0);
     passes.down_first = rows_first != turn.transposed || filter.kernel == ResizeKernel::nearest;
     passes.between = passes.last = {bits};
+  } else if (is_opencv_cubic(filter)) {
+    passes.between = {0, INT32_MIN, INT32_MAX};
+    passes.last = {2 * bits};
   } else {
     passes.between = {bits - kFineBits, INT16_MIN, INT16_MAX};
     passes.last = fine ? Rounding{bits, INT16_MIN, INT16_MAX} : Rounding{bits + kFineBits};

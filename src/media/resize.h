@@ -29,7 +29,7 @@ struct Resizing {
   ResizeFilter filter;
   ResizeAxis rows;
   ResizeAxis columns;
-  // Samples keep kFineBits of fraction and are not clipped, as where a library resizes floats. Not for Pillow.
+  // Samples keep kFineBits of fraction and are not clipped, as in TensorFlow. Only for its filters.
   bool fine = false;
 };
 

@@ -49,6 +49,7 @@ class Sampler {
     }
     if (library_ == tensorflow1_aligned) return scaled_ > 1 ? position * (size_ - 1) / (scaled_ - 1) : 0;
     const double centre = library_ == tensorflow1 ? position * step_ : (position + 0.5) * step_ - 0.5;
+    if (library_ == opencv && kernel_ == cubic) return static_cast<float>(centre);
     // TensorFlow looks its cubic weights up in a table.
     constexpr double kTableSize = 1024;
     const bool tabulated = kernel_ == cubic && (library_ == tensorflow || library_ == tensorflow1);
@@ -94,13 +95,13 @@ class Sampler {
   double running_place_ = step_ / 2;
 };
 
-// Pillow rounds each weight. Otherwise their running sum is rounded, so that many small errors do not add up.
+// Where a library's own rounding is not copied, the running sum is rounded, so that small errors do not add up.
 void append_fixed(const std::vector<double>& weights, double total, ResizeFilter filter, std::vector<int32_t>& fixed) {
   double carried = 0;
   for (const double weight : weights) {
     const double exact = weight / total * (1 << weight_bits(filter)) + carried;
     const int32_t rounded = fixed.emplace_back(static_cast<int32_t>(exact + std::copysign(0.5, exact)));
-    if (filter.library != pillow) carried = exact - rounded;
+    if (filter.library != pillow && !is_opencv_cubic(filter)) carried = exact - rounded;
   }
 }
 
@@ -113,8 +114,7 @@ void Taps::mirror(int64_t size) {
 }
 
 Taps make_taps(ResizeFilter filter, int64_t size, const ResizeAxis& axis, bool enlarges) {
-  if (axis.scaled == size) filter.kernel = nearest;
-  Sampler sampler(filter, size, axis.scaled, enlarges);
+  Sampler sampler({filter.library, axis.scaled == size ? nearest : filter.kernel}, size, axis.scaled, enlarges);
   const double reach = sampler.reach();
   const auto span = static_cast<int64_t>(std::ceil(2 * reach));
 

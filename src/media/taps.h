@@ -21,8 +21,17 @@ struct Taps {
   void mirror(int64_t size);
 };
 
-// The number of fraction bits in a weight. Pillow's is its own. The others leave room for the samples' fraction.
-constexpr int weight_bits(ResizeFilter filter) { return filter.library == ResizeLibrary::pillow ? 22 : 16; }
+// Pillow's filters are computed in Pillow's own fixed point, and this one in that of the OpenCV in MXNet, so they
+// nearly always give the very same levels. The others are computed finely.
+constexpr bool is_opencv_cubic(ResizeFilter filter) {
+  return filter.library == ResizeLibrary::opencv && filter.kernel == ResizeKernel::cubic;
+}
+
+// The number of fraction bits in a weight.
+constexpr int weight_bits(ResizeFilter filter) {
+  if (is_opencv_cubic(filter)) return 11;
+  return filter.library == ResizeLibrary::pillow ? 22 : 16;
+}
 
 // `size` is the source's. `enlarges` tells whether either axis of the picture grows.
 Taps make_taps(ResizeFilter filter, int64_t size, const ResizeAxis& axis, bool enlarges);

@@ -23,7 +23,8 @@ Picture decode_webp(std::string_view bytes) {
   const WebPData data{reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
   const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> file(WebPDemux(&data), WebPDemuxDelete);
   WebPIterator frame;
-  if (!file || WebPDemuxGetFrame(file.get(), 1, &frame) == 0) throw damaged_picture("WebP", "it is damaged or cut short");
+  if (!file || WebPDemuxGetFrame(file.get(), 1, &frame) == 0)
+    throw damaged_picture("WebP", "it is damaged or cut short");
   const WebPIterator first = frame;
   WebPDemuxReleaseIterator(&frame);
 

@@ -95,7 +95,8 @@ void pool_cell(bool takes_max, const float* image, int64_t width, std::span<cons
 
 }  // namespace
 
-void suppress_overlaps(const float* boxes, const float* scores, float overlap, int64_t most, std::vector<int64_t>& candidates) {
+void suppress_overlaps(const float* boxes, const float* scores, float overlap, int64_t most,
+                       std::vector<int64_t>& candidates) {
   std::ranges::stable_sort(candidates, std::greater(), [&](int64_t box) { return scores[box]; });
   std::vector<Box> kept;
   for (const int64_t candidate : candidates) {

@@ -6,7 +6,8 @@ namespace inferry {
 
 // Sorts `candidates` by score, and keeps at most `most` of them: each unless its intersection over union with one that
 // is kept already exceeds `overlap`. They index `scores` and `boxes`, which has two opposite corners for each.
-void suppress_overlaps(const float* boxes, const float* scores, float overlap, int64_t most, std::vector<int64_t>& candidates);
+void suppress_overlaps(const float* boxes, const float* scores, float overlap, int64_t most,
+                       std::vector<int64_t>& candidates);
 
 // (boxes [batch, n, 4], scores [batch, classes, n], most per class, overlap, and optionally a score to exceed).
 // A box is two opposite corners. Going down the scores of a class, a box is kept unless its intersection over union

@@ -64,9 +64,11 @@ class DetectStep {
         in_pixels_(layout.in_pixels) {
     const Setting* const threshold = setting.find("threshold");
     read_ = layout.make(
-        {setting, port, labels_, threshold != nullptr ? static_cast<float>(threshold->number()) : kDefaultThreshold}, scope);
+        {setting, port, labels_, threshold != nullptr ? static_cast<float>(threshold->number()) : kDefaultThreshold},
+        scope);
     if (layout.rows_first) form_ = BoxForm::yxyx;
-    if (const Setting* box = setting.find("box")) form_ = static_cast<BoxForm>(box->choice({"xyxy", "yxyx", "xywh", "cxcywh"}));
+    if (const Setting* box = setting.find("box"))
+      form_ = static_cast<BoxForm>(box->choice({"xyxy", "yxyx", "xywh", "cxcywh"}));
     if (const Setting* units = setting.find("units")) in_pixels_ = units->choice({"fractions", "pixels"}) == 1;
     if (const Setting* top = setting.find("top")) top_ = top->integer(1, kMostClasses);
     if (const Setting* overlap = setting.find("overlap")) {
@@ -105,7 +107,8 @@ class DetectStep {
   }
 
   float in_picture(double coordinate, const Span& span) const {
-    const double place = coordinate * (in_pixels_ ? 1 : static_cast<double>(span.input)) - static_cast<double>(span.offset);
+    const double place =
+        coordinate * (in_pixels_ ? 1 : static_cast<double>(span.input)) - static_cast<double>(span.offset);
     const double fraction = std::clamp(place / static_cast<double>(span.scaled), 0.0, 1.0);
     return static_cast<float>(fraction * static_cast<double>(span.original));
   }
@@ -122,12 +125,14 @@ class DetectStep {
 }  // namespace
 
 OutputStep make_detect_step(const Setting& setting, const Port& port, Scope& scope) {
-  std::vector<std::string_view> keys{"layout", "labels", "first_class", "threshold", "overlap", "top", "box", "units", "from"};
-  if (setting.find("layout") == nullptr) setting.allow_keys(keys);
-  const DetectLayout& layout = find_detect_layout(setting.require("layout"));
-  keys.insert(keys.end(), layout.keys.begin(), layout.keys.end());
+  std::vector<std::string_view> keys{"layout", "labels", "first_class", "threshold", "overlap",
+                                     "top",    "box",    "units",       "from"};
+  const Setting* const name = setting.find("layout");
+  if (name == nullptr || find_detect_layout(*name).scores_apart) {
+    keys.insert(keys.end(), {"scores", "classes", "count", "background", "softmax", "sigmoid"});
+  }
   setting.allow_keys(keys);
-  return DetectStep(setting, layout, port, scope);
+  return DetectStep(setting, find_detect_layout(setting.require("layout")), port, scope);
 }
 
 }  // namespace inferry::pipeline

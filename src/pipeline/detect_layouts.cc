@@ -30,12 +30,14 @@ struct Table {
 };
 
 Error misfit(const Shape& shape, std::string_view meaning) {
-  return invalid("shape {} is not {}", to_string(shape), meaning).with_remedy("Check `layout`, and the outputs' names.");
+  return invalid("shape {} is not {}", to_string(shape), meaning)
+      .with_remedy("Check `layout`, and the outputs' names.");
 }
 
 // An open size passes, as does any number of columns if `columns` is -1.
 void check_rows(const Shape& shape, int64_t columns, std::string_view meaning) {
-  const auto long_axes = std::count_if(shape.begin(), shape.end() - std::min(shape.rank(), 1), [](int64_t size) { return size > 1; });
+  const auto long_axes =
+      std::count_if(shape.begin(), shape.end() - std::min(shape.rank(), 1), [](int64_t size) { return size > 1; });
   if (shape.rank() == 0 || long_axes > 1 || (columns > 0 && shape.back() >= 0 && shape.back() != columns)) {
     throw misfit(shape, meaning);
   }
@@ -135,7 +137,8 @@ class BoxReader {
   static constexpr std::string_view kMeaning = "rows of four coordinates";
 
   // The output that `key` names, or else the one that goes with a `detection_boxes`. Empty if there is neither.
-  static std::string companion(const DetectorOutput& output, Scope& scope, std::string_view key, std::string_view usual) {
+  static std::string companion(const DetectorOutput& output, Scope& scope, std::string_view key,
+                               std::string_view usual) {
     const Port* port = nullptr;
     constexpr std::string_view kUsualBoxes = "detection_boxes";
     if (const Setting* name = output.setting.find(key)) {
@@ -265,17 +268,20 @@ CandidateReader make_yolo_reader(const DetectorOutput& output, Scope& /*scope*/)
 }  // namespace
 
 const DetectLayout& find_detect_layout(const Setting& name) {
-  static const std::vector<std::string_view> kBoxKeys{"scores", "classes", "count", "background", "softmax", "sigmoid"};
-  static const std::vector<DetectLayout> kLayouts{
+  static constexpr auto kLayouts = std::to_array<DetectLayout>({
       {"ssd", make_row_reader<6>},
       {"detection-output", make_row_reader<7>},
-      {.name = "tensorflow", .make = make_tensorflow_reader, .keys = kBoxKeys, .rows_first = true, .first_class = 1},
+      {.name = "tensorflow",
+       .make = make_tensorflow_reader,
+       .scores_apart = true,
+       .rows_first = true,
+       .first_class = 1},
       {.name = "yolo", .make = make_yolo_reader<Yolo::any>, .in_pixels = true},
       {.name = "yolov5", .make = make_yolo_reader<Yolo::v5>, .in_pixels = true},
       {.name = "yolov8", .make = make_yolo_reader<Yolo::v8>, .in_pixels = true},
       {.name = "yolov10", .make = make_yolo_reader<Yolo::v10>, .in_pixels = true},
-      {"boxes", make_box_reader, kBoxKeys},
-  };
+      {.name = "boxes", .make = make_box_reader, .scores_apart = true},
+  });
   std::vector<std::string_view> names;
   names.reserve(kLayouts.size());
   for (const DetectLayout& layout : kLayouts) names.push_back(layout.name);

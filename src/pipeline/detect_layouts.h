@@ -35,7 +35,7 @@ struct DetectorOutput {
 struct DetectLayout {
   std::string_view name;
   CandidateReader (*make)(const DetectorOutput&, Scope&);
-  std::vector<std::string_view> keys;  // Besides those of every layout.
+  bool scores_apart = false;  // The scores are in another output.
   // The defaults.
   bool in_pixels = false;
   bool rows_first = false;

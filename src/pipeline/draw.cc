@@ -13,8 +13,16 @@ namespace {
 using media::Canvas;
 
 // Light enough for black writing.
-constexpr auto kColours = std::to_array<media::Colour>({{255, 214, 10}, {60, 230, 90}, {255, 110, 110}, {70, 200, 255}, {255, 130, 240},
-                                                        {255, 160, 50}, {80, 255, 225}, {180, 160, 255}, {200, 255, 80}, {240, 240, 240}});
+constexpr auto kColours = std::to_array<media::Colour>({{255, 214, 10},
+                                                        {60, 230, 90},
+                                                        {255, 110, 110},
+                                                        {70, 200, 255},
+                                                        {255, 130, 240},
+                                                        {255, 160, 50},
+                                                        {80, 255, 225},
+                                                        {180, 160, 255},
+                                                        {200, 255, 80},
+                                                        {240, 240, 240}});
 // Lines and letters grow by one pixel for each stretch of the picture that is this long.
 constexpr int64_t kPixelsPerStep = 600;
 
@@ -29,7 +37,8 @@ std::string printable(const std::string& label, int64_t index) {
 class Painter {
  public:
   explicit Painter(std::string_view picture)
-      : canvas_(media::decode_picture(picture)), scale_(1 + std::min(canvas_.height(), canvas_.width()) / kPixelsPerStep) {}
+      : canvas_(media::decode_picture(picture)),
+        scale_(1 + std::min(canvas_.height(), canvas_.width()) / kPixelsPerStep) {}
 
   void paint(const Segmentation& answer) {
     if (answer.mask.shape() != Shape{canvas_.height(), canvas_.width()}) {
@@ -62,7 +71,8 @@ class Painter {
       canvas_.fill(top, right - scale_, bottom, right, colour);
       // Small boxes tend to crowd, so theirs are small captions.
       const std::string text = describe(detection);
-      const int64_t scale = std::clamp<int64_t>((right - left) / (std::ssize(text) * Canvas::kLetterWidth), (scale_ + 1) / 2, scale_ + 1);
+      const int64_t scale =
+          std::clamp<int64_t>((right - left) / (std::ssize(text) * Canvas::kLetterWidth), (scale_ + 1) / 2, scale_ + 1);
       caption(top - Canvas::kLetterHeight * scale, left, text, scale, colour);
     }
   }

@@ -24,12 +24,16 @@ class EmbedStep {
  public:
   EmbedStep(const Setting& setting, const Port& port, const Scope& scope)
       : output_(port.name), normalises_(setting.flag_or("normalize", false)) {
-    if (const Setting* pool = setting.find("pool")) pool_ = static_cast<Pool>(pool->choice({"mean", "max", "first", "last"}));
+    if (const Setting* pool = setting.find("pool"))
+      pool_ = static_cast<Pool>(pool->choice({"mean", "max", "first", "last"}));
     if (const Setting* layout = setting.find("layout")) features_last_ = layout->choice({"nchw", "nhwc"}) == 1;
-    const bool only_text = std::ranges::all_of(scope.item_kinds, [](const auto& input) { return input.second == ItemKind::text; });
+    const bool only_text =
+        std::ranges::all_of(scope.item_kinds, [](const auto& input) { return input.second == ItemKind::text; });
     // An output of lower rank has been pooled already.
-    const bool may_have_tokens = !port.shape || port.shape->rank() > 2 || (port.shape->rank() == 2 && (*port.shape)[0] != 1);
-    if (setting.find("from") != nullptr || (only_text && may_have_tokens)) text_ = scope.source(setting, ItemKind::text).name;
+    const bool may_have_tokens =
+        !port.shape || port.shape->rank() > 2 || (port.shape->rank() == 2 && (*port.shape)[0] != 1);
+    if (setting.find("from") != nullptr || (only_text && may_have_tokens))
+      text_ = scope.source(setting, ItemKind::text).name;
     if (port.shape) setting.blaming([&] { check_layout(*port.shape); });
   }
 
@@ -38,7 +42,8 @@ class EmbedStep {
     const Vectors vectors = vectors_of(numbers.shape());
     const std::vector<int64_t> positions = positions_to_pool(vectors.positions, inputs);
     const int64_t feature_step = vectors.features_last ? 1 : vectors.positions;
-    std::vector<double> pooled(static_cast<size_t>(vectors.features), pool_ == Pool::max && !positions.empty() ? -INFINITY : 0);
+    std::vector<double> pooled(static_cast<size_t>(vectors.features),
+                               pool_ == Pool::max && !positions.empty() ? -INFINITY : 0);
     for (const int64_t position : positions) {
       const float* feature = numbers.data<float>() + position * (vectors.features_last ? vectors.features : 1);
       for (int64_t at = 0; double& value : pooled) {
@@ -49,7 +54,8 @@ class EmbedStep {
     double divisor = pool_ == Pool::mean ? static_cast<double>(positions.size()) : 1;
     if (normalises_) divisor = std::sqrt(std::inner_product(pooled.begin(), pooled.end(), pooled.begin(), 0.0));
     Tensor embedding(ElementType::f32, {vectors.features});
-    std::ranges::transform(pooled, embedding.data<float>(), [&](double value) { return static_cast<float>(divisor == 0 ? 0 : value / divisor); });
+    std::ranges::transform(pooled, embedding.data<float>(),
+                           [&](double value) { return static_cast<float>(divisor == 0 ? 0 : value / divisor); });
     return embedding;
   }
 
@@ -77,9 +83,11 @@ class EmbedStep {
     std::vector<int64_t> positions(static_cast<size_t>(count));
     std::iota(positions.begin(), positions.end(), 0);
     const Tokens* const tokens = text_.empty() ? nullptr : std::get_if<Tokens>(&inputs.at(text_).origin);
-    if (tokens != nullptr && count > 1) {
+    // A text of one position may have been split by the model itself.
+    if (tokens != nullptr && tokens->positions.size() != 1 && count > 1) {
       if (std::ssize(tokens->positions) != count) {
-        throw invalid("there are {} vectors for {} tokens", count, tokens->positions.size()).with_remedy("Embed another output.");
+        throw invalid("there are {} vectors for {} tokens", count, tokens->positions.size())
+            .with_remedy("Embed another output.");
       }
       std::erase_if(positions, [&](int64_t at) { return tokens->positions[at].kind == Token::Kind::padding; });
     }

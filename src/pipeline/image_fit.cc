@@ -45,6 +45,9 @@ ImageFit::ImageFit(const Setting& setting, const ImageLayout& layout, ResizeLibr
   if (const Setting* side = setting.find("long_side")) {
     if (mode_ != Mode::free) throw side->blame(invalid("'long_side' needs `size: free`"));
     long_side_ = side->integer(1, media::kLongestSide);
+  } else if (mode_ == Mode::free && short_side_) {
+    throw setting.blame(
+        invalid("'short_side' alone lets a thin picture grow without bound").with_remedy("Set `long_side` too."));
   }
 }
 
@@ -58,7 +61,8 @@ Placement ImageFit::place(int64_t height, int64_t width) const {
 }
 
 int64_t ImageFit::enough_side() const {
-  return short_side_.value_or(mode_ == Mode::free ? long_side_.value_or(media::kLongestSide) : std::max(height_, width_));
+  return short_side_.value_or(mode_ == Mode::free ? long_side_.value_or(media::kLongestSide)
+                                                  : std::max(height_, width_));
 }
 
 // The picture keeps its proportions and just covers the area, with the rounding of torchvision's Resize and CenterCrop.

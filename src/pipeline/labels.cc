@@ -43,10 +43,11 @@ Labels::Labels(const Setting& step, int64_t first) : first_(first) {
   } else if (setting->is_list()) {
     listed_ = true;
     for (const Setting& item : setting->items()) lines_.push_back(item.text());
-    filled_lines_ = lines_;
   } else {
     setting->blaming([&] { read_file_of(*setting); });
   }
+  filled_lines_ = lines_;
+  std::erase(filled_lines_, "");
 }
 
 void Labels::read_file_of(const Setting& setting) {
@@ -56,9 +57,8 @@ void Labels::read_file_of(const Setting& setting) {
     numbered_ = parse_label_map(fmt::format("{}", fmt::join(lines, "\n")));
     return;
   }
-  listed_ = true;
-  lines_ = filled_lines_ = std::move(lines);
-  std::erase(filled_lines_, "");
+  listed_ = from_file_ = true;
+  lines_ = std::move(lines);
 }
 
 std::optional<int64_t> Labels::count() const {
@@ -66,7 +66,8 @@ std::optional<int64_t> Labels::count() const {
 }
 
 const std::vector<std::string>& Labels::lines_for(std::optional<int64_t> classes) const {
-  return classes == first_ + std::ssize(lines_) ? lines_ : filled_lines_;
+  if (classes == first_ + std::ssize(lines_)) return lines_;
+  return classes || from_file_ ? filled_lines_ : lines_;
 }
 
 void Labels::check(int64_t classes) const {

@@ -25,10 +25,11 @@ class Labels {
 
  private:
   void read_file_of(const Setting& setting);
-  // A blank line is a nameless class if that makes the numbers agree, and is skipped otherwise.
+  // A blank is a nameless class or is skipped, whichever makes the numbers agree. Failing that, a file's are skipped.
   const std::vector<std::string>& lines_for(std::optional<int64_t> classes) const;
 
   bool listed_ = false;
+  bool from_file_ = false;
   int64_t first_;
   std::vector<std::string> lines_;
   std::vector<std::string> filled_lines_;

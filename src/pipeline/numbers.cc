@@ -37,7 +37,9 @@ bool set_element(Tensor& tensor, int64_t position, double value) {
       return false;
     } else {
       if constexpr (std::is_integral_v<T>) {
-        const double end = std::ldexp(1.0, std::numeric_limits<T>::digits);
+        // Past its own digits, a double may have rounded what was written.
+        const double end =
+            std::ldexp(1.0, std::min(std::numeric_limits<T>::digits, std::numeric_limits<double>::digits));
         if (value != std::floor(value) || value >= end || value < (std::is_signed_v<T> ? -end : 0)) return false;
       } else if (!std::isfinite(convert<float>(convert<T>(value)))) {
         return false;

@@ -8,8 +8,10 @@
 
 namespace inferry::pipeline {
 
-Activation::Activation(const Setting& step) : softmax_(step.flag_or("softmax", false)), sigmoid_(step.flag_or("sigmoid", false)) {
-  if (softmax_ && sigmoid_) throw step.blame(invalid("`softmax` and `sigmoid` exclude each other").with_remedy("Keep one."));
+Activation::Activation(const Setting& step)
+    : softmax_(step.flag_or("softmax", false)), sigmoid_(step.flag_or("sigmoid", false)) {
+  if (softmax_ && sigmoid_)
+    throw step.blame(invalid("`softmax` and `sigmoid` exclude each other").with_remedy("Keep one."));
 }
 
 void Activation::apply(std::span<double> scores) const {

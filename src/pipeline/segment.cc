@@ -58,10 +58,12 @@ class ClassField {
         cell_step_(grid.depth_last ? grid.depth : 1),
         class_step_(grid.depth_last ? 1 : grid.height * grid.width),
         classes_(static_cast<size_t>(grid.height * grid.width)) {
-    if (std::ranges::any_of(numbers_.values<float>(), [](float score) { return std::isnan(score); })) throw scores_are_nan();
+    if (std::ranges::any_of(numbers_.values<float>(), [](float score) { return std::isnan(score); }))
+      throw scores_are_nan();
     for (int64_t cell = 0; cell < std::ssize(classes_); ++cell) {
       const float* const numbers = data_ + cell * cell_step_;
-      if (!has_scores_ && (*numbers < 0 || *numbers > kUnseen)) throw invalid("a mask cannot hold class {:g}", *numbers);
+      if (!has_scores_ && (*numbers < 0 || *numbers > kUnseen))
+        throw invalid("a mask cannot hold class {:g}", *numbers);
       classes_[cell] = has_scores_ ? choose([&](int64_t at) { return numbers[at]; }) : static_cast<uint8_t>(*numbers);
     }
   }
@@ -87,7 +89,8 @@ class ClassField {
     if (grid_.depth == 1) return most > threshold_ ? 1 : 0;
     int64_t best = 0;
     for (int64_t index = 1; index < grid_.depth; ++index) {
-      if (const float score = score_at(index * class_step_); score > most) std::tie(best, most) = std::pair(index, score);
+      if (const float score = score_at(index * class_step_); score > most)
+        std::tie(best, most) = std::pair(index, score);
     }
     return static_cast<uint8_t>(best);
   }
@@ -110,7 +113,8 @@ class SegmentStep {
     double threshold = 0.5;
     if (const Setting* given = setting.find("threshold")) threshold = given->number();
     if (setting.flag_or("sigmoid", false)) {
-      if (threshold <= 0 || threshold >= 1) throw setting.blame(invalid("with `sigmoid`, 'threshold' lies between 0 and 1"));
+      if (threshold <= 0 || threshold >= 1)
+        throw setting.blame(invalid("with `sigmoid`, 'threshold' lies between 0 and 1"));
       threshold = std::log(threshold / (1 - threshold));
     }
     threshold_ = static_cast<float>(threshold);
@@ -153,7 +157,8 @@ class SegmentStep {
     const int64_t first = rank > 2 ? shape[rank - 3] : 1;
     const int64_t last = shape.back();
     if (rank == 2 || (rank == 3 && first == 1)) return {shape[rank - 2], last};
-    return is_depth_last(shape, first, last) ? Grid{first, shape[rank - 2], last} : Grid{shape[rank - 2], last, first, false};
+    return is_depth_last(shape, first, last) ? Grid{first, shape[rank - 2], last}
+                                             : Grid{shape[rank - 2], last, first, false};
   }
 
   bool is_depth_last(const Shape& shape, int64_t first, int64_t last) const {

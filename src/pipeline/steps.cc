@@ -103,7 +103,8 @@ void Steps::read_inputs(const Setting& section) {
     derived_steps_[port->name] = find_named(derived_step_kinds(), step->key())->make(*step, *port, scope_);
   }
   for (const Port& port : ports) {
-    if (!item_steps_.contains(port.name) && !derived_steps_.contains(port.name)) throw section.blame(lacks_step(port));
+    const bool has_step = item_steps_.contains(port.name) || derived_steps_.contains(port.name);
+    if (!has_step && !scope_.signature.defaults.contains(port.name)) throw section.blame(lacks_step(port));
   }
   if (item_steps_.empty()) {
     throw section.blame(invalid("no input takes an item").with_remedy("Give one of them `image` or `text`."));

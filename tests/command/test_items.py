@@ -11,6 +11,7 @@ import models
 import numpy as np
 import pytest
 from onnx import helper
+from PIL import Image
 from servers import DIGITS
 
 WORDS = "inputs:\n  ids:\n    text: {vocabulary: vocab.json}\n"
@@ -69,6 +70,26 @@ def test_each_line_is_a_text_and_only_bad_ones_fail(inferry, tmp_path):
 def test_rows_that_would_mix_run_alone(inferry, tmp_path):
     model = word_model(tmp_path, [helper.make_node("CumSum", ["found", "zero"], ["sums"])], last="sums")
     assert lines_of(inferry.succeeds("run", model, *["--text", "a b"] * 20)) == [{"y": [[10, 20]]}] * 20
+
+
+def test_a_text_on_the_command_line_arrives_as_typed(inferry, tmp_path):
+    model = models.identity(tmp_path / "model.onnx", "string", ["n"])
+    (tmp_path / "inferry.yaml").write_text("inputs: {x: {text: {}}}")
+    for texts in [[""], ["{}"], ["[a,b]"], ["-x", "", "%%", "{}", " 广告\n", "--", "++"]]:
+        arguments = [word for text in texts for word in ("--text", text)]
+        assert lines_of(inferry.succeeds("run", model, *arguments)) == [{"y": [text]} for text in texts]
+
+
+def test_large_pictures_keep_their_order(inferry, tmp_path):
+    node = helper.make_node("ReduceMax", ["x"], ["y"], keepdims=0)
+    ports = [models.port("x", "float32", [1, 3, 200, 200])], [models.port("y", "float32", [])]
+    model = models.save(tmp_path / "model.onnx", [node], *ports)
+    (tmp_path / "inferry.yaml").write_text("inputs: {x: {image: {}}}")
+    for level in range(20):
+        Image.new("L", (3, 2), level).save(tmp_path / f"{level}.png")
+    (tmp_path / "13.png").write_text("no picture")
+    done = inferry.call("run", model, *(tmp_path / f"{level}.png" for level in range(20)))
+    assert [line.get("y") for line in lines_of(done.stdout)] == [*range(13), None, *range(14, 20)]
 
 
 def test_standard_input_and_wrong_items(inferry, tmp_path):

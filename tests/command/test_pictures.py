@@ -104,7 +104,7 @@ def test_letterbox_is_pillows_pad(see, size):
     [
         ("", (30, 80)),
         ("long_side: 40", (15, 40)),
-        ("short_side: 45", (45, 120)),
+        ("short_side: 45, long_side: 999", (45, 120)),
         ("short_side: 60, long_side: 96", (36, 96)),
     ],
 )

@@ -186,6 +186,7 @@ bool JsonTensor::scan_floats(const char* text) {
 
 void JsonTensor::add_row(JsonValue value) {
   try {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the body ends in a zero.
     if (type_ == ElementType::f32 && starts_with(value, '[') && scan_floats(value.raw_json_token().data())) {
       ++shape_[0];
       return;

@@ -60,8 +60,14 @@ Items ModelCall::ItemWork::item(int64_t index) const {
 
 Answers ModelCall::ItemWork::wanted(Answers answers) const {
   if (request.outputs.empty()) return answers;
-  std::erase_if(answers, [&](const auto& answer) { return std::ranges::count(request.outputs, answer.first) == 0; });
-  return answers;
+  Answers chosen;
+  for (const std::string& name : request.outputs) {
+    if (!chosen.insert(answers.extract(name)).inserted) {
+      throw invalid("the pipeline uses output '{}' for another's answer", name)
+          .with_remedy("Ask for that one, or for all.");
+    }
+  }
+  return chosen;
 }
 
 const Signature* ModelCall::item_signature(const serving::ServedModel& model, std::string_view signature,

@@ -42,9 +42,10 @@ def check_signature(spec, signature):
     np.testing.assert_array_equal(tf.make_ndarray(output).ravel(), expected)
     if not takes_examples:
         return
-    task = {"model_spec": spec, "method_name": signature.method_name}
+    method = spec["signature_name"].split("_")[0]
+    task = {"model_spec": spec, "method_name": f"tensorflow/serving/{method}"}
     (among,) = predictions.MultiInference(inference_pb2.MultiInferenceRequest(tasks=[task], input=INPUT), 10).results
-    if signature.method_name.endswith("regress"):
+    if method == "regress":
         result = predictions.Regress(regression_pb2.RegressionRequest(model_spec=spec, input=INPUT), 10).result
         assert [entry.value for entry in result.regressions] == expected
         assert among.regression_result == result

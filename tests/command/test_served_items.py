@@ -7,6 +7,7 @@ import json
 import models
 import numpy as np
 import pytest
+from onnx import helper
 from PIL import Image
 from rpc import connected, refused
 from servers import DIGITS, serving
@@ -71,3 +72,17 @@ def test_numbers_bypass_the_pipeline_and_tensors_come_back_as_rows(inferry, tmp_
         assert {name: list(output.float_val) for name, output in outputs.items()} == {"difference": [2, 2, 8, 8]}
         with refused("INVALID_ARGUMENT", "as many for every input"):
             rpc.predict("pair", {"a": a, "b": b[:1]})
+
+
+def test_an_output_that_goes_into_another_answer_is_not_sent(inferry, tmp_path):
+    nodes = [helper.make_node("Identity", [f"{name}_"], [name]) for name in ("boxes", "scores")]
+    ports = [models.port("boxes", "float32", [1, 1, 4]), models.port("scores", "float32", [1, 1, 1])]
+    constants = {"boxes_": np.float32([[[0, 0, 1, 1]]]), "scores_": np.float32([[[1]]])}
+    models.save(tmp_path / "model.onnx", nodes, [models.port("x", "float32", [1, 3, 8, 8])], ports, **constants)
+    steps = "inputs: {x: {image: {}}}\noutputs: {boxes: {detect: {layout: boxes, scores: scores, box: xywh}}}"
+    (tmp_path / "inferry.yaml").write_text(steps)
+    request = {"inputs": [{"name": "x", "datatype": "BYTES", "shape": [1], "data": [b64(SEVEN)]}]}
+    with serving(inferry, f"m={tmp_path}") as server:
+        assert [output["name"] for output in server.post("/v2/models/m/infer", request).json["outputs"]] == ["boxes"]
+        reply = server.post("/v2/models/m/infer", request | {"outputs": [{"name": "scores"}]})
+        assert "another's answer" in reply.json["error"]

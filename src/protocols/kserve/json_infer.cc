@@ -203,6 +203,7 @@ class InferCall final : public RestCall {
     std::string bytes;
     bool any_binary = false;
     for (const std::string& name : output_order_) {
+      if (!outputs.contains(name)) continue;  // A pipeline has used it for another's answer.
       const Tensor& tensor = outputs.at(name);
       json.begin_object().field("name", name).field("datatype", datatype_name(tensor.type()));
       json.field("shape", tensor.shape());

@@ -94,6 +94,7 @@ class InferCall final : public RpcCall {
     response.set_model_version(std::to_string(model.version));
     response.set_id(request_.id());
     for (const std::string& name : output_order_) {
+      if (!outputs.contains(name)) continue;  // A pipeline has used it for another's answer.
       const Tensor& tensor = outputs.at(name);
       ::inference::InferTensor& output = *response.add_outputs();
       output.set_name(name);

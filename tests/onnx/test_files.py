@@ -176,7 +176,7 @@ def test_the_manual_lists_the_importers_ops(tmp_path):
     assert re.findall(r"[\w.]+\w", manual.split("### Supported ops\n")[1].split("\n#")[0]) == types
 
     every = model([node(op_type, "", f"y{index}") for index, op_type in enumerate([*types, "Mystery"])], {}, "y0")
-    every.opset_import.append(helper.make_opsetid("ai.onnx.ml", 4))
+    every.opset_import.extend([helper.make_opsetid("ai.onnx.ml", 4), helper.make_opsetid("com.microsoft", 1)])
     for proto in every.graph.node:
         proto.domain, _, proto.op_type = proto.op_type.rpartition(".")
     onnx.save(every, tmp_path / "every.onnx")

@@ -1,5 +1,7 @@
 #include "formats/onnx/rules.h"
 
+#include "formats/onnx/rules/quantized_layers.h"
+
 namespace inferry::onnx {
 
 const std::map<std::string_view, const Rule*>& all_rules() {
@@ -8,8 +10,8 @@ const std::map<std::string_view, const Rule*>& all_rules() {
     for (const Rules table :
          {attention_rules(), control_flow_rules(), convolution_rules(), elementwise_rules(), indexing_rules(),
           matmul_rules(), movement_rules(), normalization_rules(), pooling_rules(), quantization_rules(),
-          recurrent_rules(), reduction_rules(), resize_rules(), sequence_rules(), shape_rules(), signal_rules(),
-          text_rules(), vision_rules()}) {
+          quantized_layer_rules(), recurrent_rules(), reduction_rules(), resize_rules(), sequence_rules(),
+          shape_rules(), signal_rules(), text_rules(), vision_rules()}) {
       for (const Rule& rule : table) by_type[rule.type] = &rule;
     }
     return by_type;
@@ -19,6 +21,7 @@ const std::map<std::string_view, const Rule*>& all_rules() {
 
 int64_t newest_opset(std::string_view domain) {
   if (domain.empty()) return 29;
+  if (domain == "com.microsoft") return 1;
   return domain == "ai.onnx.ml" ? 5 : 0;
 }
 

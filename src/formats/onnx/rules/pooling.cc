@@ -20,18 +20,6 @@ Value pool(Builder& b, PoolKind kind, const Window& window, Value x) {
   return to_channels_first(b, b.emit(Pool{kind, window}, {to_channels_last(b, x)}));
 }
 
-Value average_pool(Builder& b, OnnxNode& n) {
-  const Window window = pool_window(n);
-  if (!n.flag("count_include_pad")) return pool(b, PoolKind::average, window, n.input(0));
-  // A last window may reach past the padding. ONNX's own tests count those cells when it is dilated, and ONNX Runtime
-  // never does.
-  const auto is_dilated = [](const WindowAxis& axis) { return axis.dilation > 1; };
-  if (window.rounding != WindowRounding::down && std::ranges::any_of(window.axes, is_dilated)) {
-    throw unsupported("dilations with both ceil_mode and count_include_pad are not supported");
-  }
-  return pool(b, PoolKind::average_padded, window, n.input(0));
-}
-
 Values max_pool(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   const MaxPoolIndices search{pool_window(n), n.flag("storage_order")};
@@ -74,13 +62,25 @@ Value max_unpool(Builder& b, OnnxNode& n) {
 }
 
 constexpr auto kRules = std::to_array<Rule>({
-    {"AveragePool", average_pool},
+    {"AveragePool", [](Builder& b, OnnxNode& n) { return average_pool_of(b, n, n.input(0)); }},
     {"LpPool", lp_pool},
     {"MaxPool", max_pool},
     {"MaxUnpool", max_unpool},
 });
 
 }  // namespace
+
+Value average_pool_of(Builder& b, OnnxNode& n, Value x) {
+  const Window window = pool_window(n);
+  if (!n.flag("count_include_pad")) return pool(b, PoolKind::average, window, x);
+  // A last window may reach past the padding. ONNX's own tests count those cells when it is dilated, and ONNX Runtime
+  // never does.
+  const auto is_dilated = [](const WindowAxis& axis) { return axis.dilation > 1; };
+  if (window.rounding != WindowRounding::down && std::ranges::any_of(window.axes, is_dilated)) {
+    throw unsupported("dilations with both ceil_mode and count_include_pad are not supported");
+  }
+  return pool(b, PoolKind::average_padded, window, x);
+}
 
 Rules pooling_rules() { return kRules; }
 

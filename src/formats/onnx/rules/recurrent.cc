@@ -1,6 +1,7 @@
 #include <cctype>
 
 #include "formats/onnx/rules.h"
+#include "formats/onnx/rules/codes.h"
 #include "ops/arrange.h"
 #include "ops/formulas.h"
 #include "ops/recurrent.h"
@@ -52,7 +53,7 @@ void set_activations(OnnxNode& n, Recurrent& op) {
   }
 }
 
-Values recurrent(Builder& b, OnnxNode& n, Recurrent op) {
+Values layer(Builder& b, OnnxNode& n, Recurrent op, Value x, Value w, Value r) {
   op.direction = n.choice<Direction>(
       "direction",
       {{"forward", Direction::forward}, {"reverse", Direction::reverse}, {"bidirectional", Direction::both}});
@@ -61,8 +62,7 @@ Values recurrent(Builder& b, OnnxNode& n, Recurrent op) {
   const bool batch_first = n.flag("layout");
   const auto in_layout = [&](Value value) { return batch_first ? move_axis(b, value, 0, 1) : value; };
 
-  const Value x = in_layout(n.input_of_rank(0, 3, 3));
-  Value r = n.input_of_rank(2, 3, 3);
+  x = in_layout(x);
   if (n.has("hidden_size")) r = require_size(b, r, 2, integer(b, n.count("hidden_size")));
   Values biases(2, filled(b, x.element(), 0, sizes_of(b, r, 0, 2)));
   if (n.has_input(3)) biases = split(b, n.input_of_rank(3, 2, 2), 1, Values(2, size_of(b, r, 1)));
@@ -74,7 +74,7 @@ Values recurrent(Builder& b, OnnxNode& n, Recurrent op) {
     return filled(b, x.element(), 0, join_sizes(b, {size_of(b, r, 0), size_of(b, x, 1), size_of(b, r, 2)}));
   };
 
-  Values inputs{x, n.input(1), r, biases[0], biases[1], mask, first_state(5)};
+  Values inputs{x, w, r, biases[0], biases[1], mask, first_state(5)};
   if (op.cell == Cell::lstm) {
     inputs.push_back(first_state(6));
     if (n.has_input(7)) inputs.push_back(n.input(7));
@@ -90,6 +90,21 @@ Values recurrent(Builder& b, OnnxNode& n, Recurrent op) {
   return outputs;
 }
 
+Values recurrent(Builder& b, OnnxNode& n, const Recurrent& op) {
+  return layer(b, n, op, n.input_of_rank(0, 3, 3), n.input(1), n.input_of_rank(2, 3, 3));
+}
+
+// ONNX Runtime also rounds h to 8 bits at each step, over whichever rows a thread has. Here h stays as it is.
+Values quantized_lstm(Builder& b, OnnxNode& n) {
+  const auto weights = [&](int index, int scale) {
+    const auto per_gate = [&](int at) { return with_trailing_rank(b, n.input_of_rank(at, 1, 2), 3); };
+    return mul(b, centred(b, move_axis(b, n.input_of_rank(index, 3, 3), 2, 1), per_gate(scale + 1)), per_gate(scale));
+  };
+  const Values x = dynamic_codes(b, n.input_of_rank(0, 3, 3));
+  return layer(b, n, {.coupled_gates = n.flag("input_forget")}, mul(b, centred(b, x[0], x[2]), x[1]), weights(1, 8),
+               weights(2, 10));
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"GRU",
      [](Builder& b, OnnxNode& n) {
@@ -100,6 +115,7 @@ constexpr auto kRules = std::to_array<Rule>({
        return recurrent(b, n, {.cell = Cell::lstm, .coupled_gates = n.flag("input_forget")});
      }},
     {"RNN", [](Builder& b, OnnxNode& n) { return recurrent(b, n, {.cell = Cell::simple}); }},
+    {"com.microsoft.DynamicQuantizeLSTM", quantized_lstm},
 });
 
 }  // namespace

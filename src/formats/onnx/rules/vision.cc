@@ -1,7 +1,9 @@
 #include "formats/onnx/rules.h"
+#include "formats/onnx/rules/windows.h"
 #include "ops/arrange.h"
 #include "ops/detection.h"
 #include "ops/grid_sample.h"
+#include "ops/roi_pool.h"
 
 namespace inferry::onnx {
 namespace {
@@ -68,9 +70,18 @@ Value roi_align(Builder& b, OnnxNode& n) {
   return to_channels_first(b, b.emit(op, {to_channels_last(b, n.input(0)), n.input(1), n.input(2)}));
 }
 
+Value max_roi_pool(Builder& b, OnnxNode& n) {
+  const Integers sizes = per_axis(n, "pooled_shape", 2, 0, 1);
+  const Value regions = require_size(b, n.input_of_rank(1, 2, 2), 1, integer(b, 5));
+  return to_channels_first(b, b.emit(RoiPool{sizes[0], sizes[1], n.real("spatial_scale", 1)},
+                                     {to_channels_last(b, n.input(0)), slice(b, regions, 1, 1, 5),
+                                      cast(b, pick(b, regions, 1, 0), ElementType::i64)}));
+}
+
 constexpr auto kRules = std::to_array<Rule>({
     {"AffineGrid", affine_grid},
     {"GridSample", grid_sample},
+    {"MaxRoiPool", max_roi_pool},
     {"NonMaxSuppression", non_max_suppression},
     {"RoiAlign", roi_align},
 });

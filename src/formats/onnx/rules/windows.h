@@ -15,5 +15,7 @@ Window convolution_window(Builder& b, OnnxNode& n, Value x, Value weights);
 
 // The node's channels-first convolution. The bias may be absent.
 Value convolve(Builder& b, OnnxNode& n, Value x, Value weights, Value bias);
+// The node's channels-first average pool.
+Value average_pool_of(Builder& b, OnnxNode& n, Value x);
 
 }  // namespace inferry::onnx

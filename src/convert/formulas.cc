@@ -44,6 +44,19 @@ Values plainer(const Site& s, const Atan2& /*op*/) {
   return {select(b, has_minus(x), turned, angle)};
 }
 
+// TensorFlow's GELU is made of this one.
+Values plainer(const Site& s, const Special& op) {
+  if (op.kind != SpecialKind::erfc) return {};
+  Builder& b = s.builder();
+  return {sub(b, scalar(b, s.output().element, 1), unary(b, UnaryKind::erf, s.input(0)))};
+}
+
+// The runtimes cannot tell what -1 stands for beside a size of 0.
+Values plainer(const Site& s, const Reshape& /*op*/) {
+  const std::optional<Shape> shape = fixed_shape(s.output().dims);
+  return shape && shape->count() == 0 ? Values{s.builder().constant(Tensor(s.output().element, *shape))} : Values{};
+}
+
 // One that moves only axes of size 1 copies nothing.
 Values plainer(const Site& s, const Transpose& op) {
   const Value x = s.input(0);
@@ -84,7 +97,7 @@ Values widen_small_types(const Patch& p) {
 }  // namespace
 
 std::vector<Rule> common_rules() {
-  return {widen_small_types, rule_for<Check, SearchSorted, Atan2, Transpose, Slice, Squeeze, Reduce>(
+  return {widen_small_types, rule_for<Check, SearchSorted, Atan2, Special, Reshape, Transpose, Slice, Squeeze, Reduce>(
                                  [](const Site& s, const auto& op) { return plainer(s, op); })};
 }
 
@@ -135,15 +148,19 @@ Values spelled_out(const Site& s, const Pad& op) {
   Builder& b = s.builder();
   Value x = s.input(0);
   for (int64_t at = 0; const int axis : op.axes) {
-    const Value size = size_of(b, x, axis);
-    const Value before = cast(b, pick(b, s.input(1), 0, at), i64);
-    const Value after = cast(b, pick(b, s.input(2), 0, at++), i64);
+    const Value front = cast(b, pick(b, s.input(1), 0, at), i64);
+    const Value back = cast(b, pick(b, s.input(2), 0, at++), i64);
+    const Value before = binary(b, BinaryKind::max, front, 0);
+    const Value after = binary(b, BinaryKind::max, back, 0);
+    // Negative amounts crop first.
+    const Value start = sub(b, before, front);
+    const Value size = sub(b, add(b, size_of(b, x, axis), sub(b, back, after)), start);
     const Value cell = sub(b, positions(b, add(b, add(b, before, size), after)), before);
     // Mirroring repeats with this period, in whose second half the cells count down.
     const Value period = op.mode == PadMode::wrap ? size : mul(b, sub(b, size, op.mode == PadMode::reflect ? 1 : 0), 2);
     const Value turned = binary(b, BinaryKind::mod, cell, binary(b, BinaryKind::max, period, 1));
     const Value mirrored = sub(b, sub(b, period, turned), op.mode == PadMode::symmetric ? 1 : 0);
-    x = gather(b, x, select(b, less(b, turned, size), turned, mirrored), axis);
+    x = gather(b, x, add(b, select(b, less(b, turned, size), turned, mirrored), start), axis);
   }
   return {x};
 }
@@ -153,7 +170,12 @@ Values computed_in(const Site& s, ElementType from, ElementType to) {
   Values inputs = s.inputs();
   for (Value& input : inputs) input = input.element() == from ? cast(b, input, to) : input;
   Values outputs = b.emit_all(s.op(), inputs);
-  for (int i = 0; Value & output : outputs) output = cast(b, output, s.output(i++).element);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const ElementType type = s.outputs()[i].element;
+    // The maximum of no numbers is below 0, and stands for false.
+    const bool is_flag = type == boolean && outputs[i].element() == to;
+    outputs[i] = is_flag ? less(b, zero(b, to), outputs[i]) : cast(b, outputs[i], type);
+  }
   return outputs;
 }
 
@@ -167,14 +189,21 @@ std::pair<Value, Value> padding_of_every_axis(const Site& s, const Pad& op) {
   return {spread(s.input(1)), spread(s.input(2))};
 }
 
-bool mirrors_twice(const Site& s, const Pad& op) {
+bool is_unusual_mirror(const Site& s, const Pad& op) {
   for (int side = 1; side <= 2 && (op.mode == PadMode::reflect || op.mode == PadMode::symmetric); ++side) {
     const Dims amounts = s.input(side).type().integers().value_or(Dims());
     for (size_t at = 0; at < amounts.size(); ++at) {
-      if (amounts[at] != 0 && (amounts[at] - s.input(0).dim(op.axes[at])).is_never_negative()) return true;
+      const Dim& amount = amounts[at];
+      if (amount.fixed().value_or(0) < 0 || (amount != 0 && (amount - s.input(0).dim(op.axes[at])).is_never_negative()))
+        return true;
     }
   }
   return false;
+}
+
+Value indexed_regions(const Site& s) {
+  Builder& b = s.builder();
+  return concat(b, {cast(b, unsqueeze(b, s.input(2), {1}), s.input(1).element()), s.input(1)}, 1);
 }
 
 std::optional<Integers> constant_sizes(const Dims& input, const Dims& output) {

@@ -22,8 +22,11 @@ Values computed_in(const Site& s, ElementType from, ElementType to);
 
 // A Pad's amounts for every axis, before and after.
 std::pair<Value, Value> padding_of_every_axis(const Site& s, const Pad& op);
-// Whether a mirrored Pad is known to reach further than the formats allow.
-bool mirrors_twice(const Site& s, const Pad& op);
+// Whether a mirrored Pad is known to crop, or to reach further than the formats allow.
+bool is_unusual_mirror(const Site& s, const Pad& op);
+
+// A RoiPool's regions, as rows of the batch index and the corners.
+Value indexed_regions(const Site& s);
 
 // Constant sizes that give a Reshape's output, where a 0 copies the input's size, if there are any.
 std::optional<Integers> constant_sizes(const Dims& input, const Dims& output);

@@ -4,8 +4,10 @@
 
 #include "ops/arrange.h"
 #include "ops/detection.h"
+#include "ops/formulas.h"
 #include "ops/grid_sample.h"
 #include "ops/movement.h"
+#include "ops/roi_pool.h"
 #include "passes/passes.h"
 
 namespace inferry::conversion {
@@ -15,6 +17,14 @@ Values wrap_sampler(const Patch& p) {
   Builder& b = p.builder();
   Values inputs = p.inputs();
   if (p.is<RoiAlign>() != nullptr) return {emit_channels_first(b, p.op(), inputs)};
+  if (p.is<RoiPool>() != nullptr) {
+    // Both formats fail on a batch index outside the batch.
+    const Value owners = cast(b, unsqueeze(b, inputs[2], {1}), ElementType::i64);
+    const Value known = clip(b, owners, integer(b, 0), sub(b, size_of(b, inputs[0], 0), 1));
+    inputs[2] = squeeze(b, known, {1});
+    const Value y = emit_channels_first(b, p.op(), inputs);
+    return {select(b, with_trailing_rank(b, binary(b, BinaryKind::equal, owners, known), 4), y, zero(b, y.element()))};
+  }
   if (p.is<GridSample>() == nullptr) return {};
   GridSample op = *p.is<GridSample>();
   if (op.units == GridUnits::cells) {

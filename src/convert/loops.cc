@@ -84,16 +84,18 @@ int reads_of(const Graph& graph, Value value) {
 
 // The lists that Loops give which are only ever stacked, so that their items have one shape.
 void find_stacked(const Graph& graph, StatePositions& found) {
+  std::set<Value> stacked;
   std::set<Value> otherwise_read(graph.outputs().begin(), graph.outputs().end());
   for (const auto& node : graph.nodes()) {
     const auto* join = node->op.as<ListConcat>();
-    if ((join == nullptr || !join->stack) && node->op.as<ListLength>() == nullptr)
-      otherwise_read.insert(node->inputs.begin(), node->inputs.end());
+    if (node->op.as<ListLength>() != nullptr) continue;
+    (join != nullptr && join->stack ? stacked : otherwise_read).insert(node->inputs.begin(), node->inputs.end());
   }
   for (const auto& node : graph.nodes()) {
     for (const auto& body : node->op.bodies()) find_stacked(*body, found);
     for (int i = 0; node->op.as<Loop>() != nullptr && i < std::ssize(node->outputs); ++i) {
-      if (!otherwise_read.contains({node.get(), i})) found.emplace(node->op.bodies().front().get(), i);
+      const Value list{node.get(), i};
+      if (stacked.contains(list) && !otherwise_read.contains(list)) found.emplace(node->op.bodies().front().get(), i);
     }
   }
 }

@@ -25,9 +25,28 @@ sys.path.append(str(Path(__file__).parents[1] / "onnx"))
 from onnx_harness import Crashed, Refused, as_saved, command, run
 from test_node_cases import Adapter, as_array, collect_testcases, right_outputs
 
+try:
+    import openvino
+except ImportError:
+    openvino = None
+
 MODEL_FILES = ("model.pb", "model-symbol.json", "model.xml", "model.onnx", "whole.h5", "whole.keras", "parts.json")
+# Models that must fail, and one that needs MXNet's freedom to feed integers.
+UNCONVERTIBLE = ("refused", "numpy_binary")
 # An integer input this small may be one that decides an axis or a rank.
 MOST_FROZEN_ELEMENTS = 16
+ACCEPTED = {"pass", "refused", "skipped", "excused"}
+# Where the written model is right, and the runtime's answer is not the recorded one.
+EXCUSED = {
+    "onnx": {
+        "sce_small_loss_float32": "its LogSoftmax loses a loss of 1e-7 to rounding",
+    },
+    "xml": {
+        "partitioned_variables.* y4": "it computes int64 in 32 bits",
+        "math.casts.* y6": "it drops a cast to bfloat16 and back",
+        "math.quantization.* y2": "its optimiser fails on a clamp from 0 to 0",
+    },
+}
 
 
 @dataclass
@@ -50,7 +69,7 @@ def cases_in(root):
         runs = [(arrays(path.with_name(path.name.replace("outputs", "inputs"))), arrays(path)) for path in answers]
         if not (folder / "case.json").exists():
             model = next((folder / name for name in MODEL_FILES if (folder / name).exists()), None)
-            if model and not folder.name.startswith("refused"):
+            if model and not folder.name.startswith(UNCONVERTIBLE):
                 yield Case(folder.name, model, runs)
             continue
         about = json.loads((folder / "case.json").read_text())
@@ -68,6 +87,8 @@ def node_cases(folder):
         warnings.simplefilter("ignore")
         found = collect_testcases(None)
     for case in found:
+        if case.name.startswith("test_training_dropout"):
+            continue  # Their answers are random.
         inputs, recorded = case.data_sets[0]
         adapter = Adapter(case.model, inputs, right_outputs(case, inputs, recorded))
         onnx.save(adapter.model, folder / f"{case.name}.onnx")
@@ -88,7 +109,7 @@ def read_cases(source, scratch):
 
 
 def load_in_onnxruntime(path):
-    """Returns the names of the inputs, and a function from inputs to outputs."""
+    """Returns a function from inputs to outputs."""
     onnx.checker.check_model(path, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -99,12 +120,10 @@ def load_in_onnxruntime(path):
         feeds = {name: np.char.decode(x).astype(object) if x.dtype.kind == "S" else x for name, x in feeds.items()}
         return dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))
 
-    return [port.name for port in session.get_inputs()], answer
+    return answer
 
 
 def load_in_openvino(path):
-    import openvino
-
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
     model = openvino.compile_model(path, "CPU", settings)
 
@@ -112,7 +131,7 @@ def load_in_openvino(path):
         results = model(feeds)
         return {name: results[port] for port in model.outputs for name in port.names}
 
-    return [port.any_name for port in model.inputs], answer
+    return answer
 
 
 def mismatch(got, want, tolerance):
@@ -169,10 +188,12 @@ def outcome(case, path, outputs, may_fix):
         ports = json.loads(command("inspect", path, "--json"))["signatures"][0]["inputs"]
         if not all(is_fed_as_declared(port, case.runs[0][0]) for port in ports):
             return "skipped", "it feeds a tensor that is no input, or an MXNet input of another type than float32"
-        names, answer = (load_in_onnxruntime if path.suffix == ".onnx" else load_in_openvino)(path)
+        readers = {"reread": lambda feeds: run(path, feeds)}
+        if path.suffix == ".onnx" or openvino:
+            readers = {"wrong": (load_in_onnxruntime if path.suffix == ".onnx" else load_in_openvino)(path), **readers}
         for inputs, wanted in case.runs:
-            feeds = {name: feed_for(name, inputs) for name in names}
-            for kind, answers in (("wrong", answer), ("reread", lambda feeds: run(path, feeds))):
+            feeds = {port["name"]: feed_for(port["name"], inputs) for port in ports}
+            for kind, answers in readers.items():
                 got = answers(feeds)
                 for name in outputs or wanted:
                     if fault := mismatch(got[name], wanted[name], case.tolerance):
@@ -203,6 +224,8 @@ def main():
     parser.add_argument("--match", default="")
     parser.add_argument("--all", action="store_true", help="every model must convert whole, with no flags")
     arguments = parser.parse_args()
+    if arguments.ending == "xml" and not openvino:
+        parser.error("this needs the openvino package")
     counts = collections.Counter()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"converted.{arguments.ending}")
@@ -211,13 +234,14 @@ def main():
                 if not re.search(arguments.match, case.name):
                     continue
                 for name, (kind, detail) in outcomes(case, path, arguments.all).items():
+                    known = (why for match, why in EXCUSED[arguments.ending].items() if re.search(match, name))
+                    if kind not in ACCEPTED and (why := next(known, None)):
+                        kind, detail = "excused", why
                     counts[kind] += 1
                     if kind != "pass":
                         print(kind, name, detail, flush=True)
     print(dict(counts))
-    return int(
-        not counts["pass"] or bool(counts.keys() - ({"pass"} if arguments.all else {"pass", "refused", "skipped"}))
-    )
+    return int(not counts["pass"] or bool(counts.keys() - ({"pass"} if arguments.all else ACCEPTED)))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@
 #include "ops/detection.h"
 #include "ops/grid_sample.h"
 #include "ops/pool.h"
+#include "ops/roi_pool.h"
 
 namespace inferry::conversion {
 namespace {
@@ -93,6 +94,12 @@ Values roi_align(const Site& s, const RoiAlign& op) {
                {"coordinate_transformation_mode", std::string(op.half_pixel ? "half_pixel" : "output_half_pixel")}});
 }
 
+Values roi_pool(const Site& s, const RoiPool& op) {
+  if (op.groups != 0) return {};
+  return s.on({s.input(0), indexed_regions(s)}, "MaxRoiPool",
+              {{"pooled_shape", Integers{op.height, op.width}}, {"spatial_scale", op.scale}});
+}
+
 class LayerSpeller {
  public:
   explicit LayerSpeller(int opset) : opset_(opset) {}
@@ -106,6 +113,7 @@ class LayerSpeller {
     if (op.as<Pool>() != nullptr) return pool(s, *op.as<Pool>());
     if (op.as<Resize>() != nullptr) return resize(s, *op.as<Resize>());
     if (op.as<GridSample>() != nullptr) return grid_sample(s, *op.as<GridSample>(), opset_);
+    if (op.as<RoiPool>() != nullptr) return roi_pool(s, *op.as<RoiPool>());
     return op.as<RoiAlign>() != nullptr ? roi_align(s, *op.as<RoiAlign>()) : Values{};
   }
 

@@ -145,7 +145,9 @@ class MathSpeller {
                 {{"axis", op.axis}, {"largest", op.largest}});
   }
 
-  Values operator()(const Site& s, const Determinant& /*op*/) const { return s.as("Det"); }
+  Values operator()(const Site& s, const Determinant& /*op*/) const {
+    return s.output().element == f32 ? s.as("Det") : computed_in(s, s.output().element, f32);
+  }
 
   Values operator()(const Site& s, const Fourier& op) const {
     if (s.input(0).rank() == 2)
@@ -171,8 +173,7 @@ class MathSpeller {
     const ElementType type = s.input(0).element();
     if (type == u8 || type == u32 || type == u64)
       return s.as("BitShift", {{"direction", std::string(is_left ? "LEFT" : "RIGHT")}});
-    // A wider type has copies of the sign to shift in.
-    return is_left || size_of(type) < 8 ? computed_in(s, type, u64) : Values{};
+    return is_left || type == u16 ? computed_in(s, type, u64) : Values{};
   }
 
   int opset_;

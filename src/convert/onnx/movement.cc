@@ -46,7 +46,7 @@ Values spell(const Site& s, const Slice& op) {
 }
 
 Values spell(const Site& s, const Pad& op) {
-  if (op.mode == PadMode::symmetric || op.mode == PadMode::wrap || mirrors_twice(s, op)) return spelled_out(s, op);
+  if (op.mode == PadMode::symmetric || op.mode == PadMode::wrap || is_unusual_mirror(s, op)) return spelled_out(s, op);
   if (!is_plain(s.output().element)) return {};
   const auto [before, after] = padding_of_every_axis(s, op);
   Values inputs{s.input(0), concat(s.builder(), {before, after}, 0)};

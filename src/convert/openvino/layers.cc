@@ -10,6 +10,7 @@
 #include "ops/detection.h"
 #include "ops/grid_sample.h"
 #include "ops/pool.h"
+#include "ops/roi_pool.h"
 
 namespace inferry::conversion {
 namespace {
@@ -87,6 +88,27 @@ Values roi_align(const Site& s, const RoiAlign& op) {
                                 {"aligned_mode", op.half_pixel ? "half_pixel_for_nn" : "asymmetric"}});
 }
 
+Values roi_pool(const Site& s, const RoiPool& op) {
+  const Values inputs{s.input(0), indexed_regions(s)};
+  if (op.groups == 0) {
+    return s.on(inputs, {"ROIPooling", 2},
+                {{"output_size", Integers{op.height, op.width}},
+                 {"pooled_h", op.height},
+                 {"pooled_w", op.width},
+                 {"spatial_scale", op.scale},
+                 {"method", "max"}});
+  }
+  const std::optional<int64_t> channels = s.output().dims[1].fixed();
+  if (!channels || op.height != op.groups || op.width != op.groups) return {};
+  return s.on(inputs, "PSROIPooling",
+              {{"output_dim", *channels},
+               {"group_size", op.groups},
+               {"spatial_scale", op.scale},
+               {"mode", "average"},
+               {"spatial_bins_x", 1},
+               {"spatial_bins_y", 1}});
+}
+
 Values spell(const Site& s, const ChannelsFirst& wrapper) {
   const Op& op = wrapper.op;
   if (!is_float(s.input(0).element())) return computed_in(s, s.input(0).element(), f32);
@@ -95,6 +117,7 @@ Values spell(const Site& s, const ChannelsFirst& wrapper) {
   if (op.as<Pool>() != nullptr) return pool(s, *op.as<Pool>());
   if (op.as<Resize>() != nullptr) return resize(s, *op.as<Resize>());
   if (op.as<GridSample>() != nullptr) return grid_sample(s, *op.as<GridSample>());
+  if (op.as<RoiPool>() != nullptr) return roi_pool(s, *op.as<RoiPool>());
   return op.as<RoiAlign>() != nullptr ? roi_align(s, *op.as<RoiAlign>()) : Values{};
 }
 

@@ -6,6 +6,7 @@
 #include "formats/openvino/element_types.h"
 #include "ops/arrange.h"
 #include "ops/cumulate.h"
+#include "ops/formulas.h"
 #include "ops/fourier.h"
 #include "ops/matmul.h"
 #include "ops/search.h"
@@ -45,6 +46,18 @@ Values spell(const Site& s, const Unary& op) {
                op.kind >= asinh && op.kind <= atanh ? 4 : 1});
 }
 
+// OpenVINO leaves a count outside the type's width undefined.
+Values shift(const Site& s, bool is_left) {
+  Builder& b = s.builder();
+  const ElementType type = s.output().element;
+  const Value count = s.input(1);
+  const Value is_past = binary(b, BinaryKind::bit_or, less(b, count, zero(b, type)),
+                               less(b, scalar(b, type, static_cast<double>(8 * size_of(type) - 1)), count));
+  const Value sign =
+      is_left ? zero(b, type) : select(b, less(b, s.input(0), zero(b, type)), scalar(b, type, -1), zero(b, type));
+  return {select(b, is_past, sign, broadcasting(s, {is_left ? "BitwiseLeftShift" : "BitwiseRightShift", 15})[0])};
+}
+
 Values spell(const Site& s, const Binary& op) {
   using enum BinaryKind;
   const Value x = s.input(0);
@@ -68,8 +81,8 @@ Values spell(const Site& s, const Binary& op) {
     case bit_and: return bitwise("LogicalAnd", "BitwiseAnd");
     case bit_or: return bitwise("LogicalOr", "BitwiseOr");
     case bit_xor: return bitwise({"LogicalXor", 2}, "BitwiseXor");
-    case shift_left: return broadcasting(s, {"BitwiseLeftShift", 15});
-    case shift_right: return broadcasting(s, {"BitwiseRightShift", 15});
+    case shift_left: return shift(s, true);
+    case shift_right: return shift(s, false);
     case equal: return broadcasting(s, "Equal");
     case less: return broadcasting(s, "Less");
     case less_equal: return broadcasting(s, "LessEqual");

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "convert/formulas.h"
 #include "convert/loops.h"
 #include "convert/openvino/rules.h"
@@ -47,7 +49,7 @@ Values spell(const Site& s, const Slice& op) {
 }
 
 Values spell(const Site& s, const Pad& op) {
-  if (op.mode == PadMode::wrap || mirrors_twice(s, op)) return spelled_out(s, op);
+  if (op.mode == PadMode::wrap || is_unusual_mirror(s, op)) return spelled_out(s, op);
   const auto [before, after] = padding_of_every_axis(s, op);
   Values inputs{s.input(0), before, after};
   if (op.mode == PadMode::constant) inputs.push_back(s.input(3));
@@ -76,7 +78,11 @@ Values spell(const Site& s, const Unique& op) {
   types.insert(types.begin(), {x.element(), unknown_dims(x.rank())});
   const Values outputs = s.typed(types, x.rank() == 1 ? Values{x} : Values{x, integer(s.builder(), 0)}, {"Unique", 10},
                                  {{"sorted", op.sorted}, {"index_element_type", "i64"}, {"count_element_type", "i64"}});
-  return {outputs.begin() + 1, outputs.end()};
+  // Its own counts are wrong on the CPU device when the order is kept.
+  Builder& b = s.builder();
+  const auto all = [&](double number, Value like) { return filled(b, ElementType::i64, number, shape_of(b, like)); };
+  return {outputs[1], outputs[2],
+          b.emit(ScatterElements{0, ScatterKind::add}, {all(0, outputs[1]), outputs[2], all(1, outputs[2])})};
 }
 
 Values spell(const Site& s, const If& op) {
@@ -95,6 +101,15 @@ Values spell(const Site& s, const StackingLoop& op) {
     inputs.push_back(body.input(input.type()));
   }
   Values results = inline_graph(body, old, inputs);
+  // OpenVINO overwrites the states one by one, so one that is handed to another needs a copy that it cannot drop.
+  const auto states = std::span(inputs).subspan(1, op.states);
+  for (int i = 0; i < op.states; ++i) {
+    Value& next = results[i + 1];
+    Value source = next;
+    while (source.node->op.traits().is_view) source = source.operand(0);
+    if (source != states[i] && std::ranges::count(states, source) > 0)
+      next = select(body, binary(body, BinaryKind::less, inputs[0], 0), zero(body, next.element()), next);
+  }
   for (Value& item : std::span(results).subspan(1 + op.states)) item = unsqueeze(body, item, {0});
 
   Builder& b = s.builder();

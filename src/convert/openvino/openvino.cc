@@ -225,20 +225,20 @@ void refuse_strings(const Values& values, const std::vector<std::string>& names)
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i].element() != ElementType::string) continue;
     throw unsupported("type string of '{}' is not supported in OpenVINO IR", names[i])
-        .with_remedy("Write ONNX instead.");
+        .with_remedy("Write ONNX instead, or run the model as it is.");
   }
 }
 
 }  // namespace
 
 void write_openvino(NamedGraph model, const fs::path& xml, const fs::path& weights) {
+  refuse_strings(model.graph.inputs(), model.inputs);
+  refuse_strings(model.graph.outputs(), model.outputs);
   const std::array<Rule, 2> first_rules{fuse_openvino_clamp, openvino_recurrent_rule()};
   std::vector<Rule> rules = common_rules();
   rules.insert(rules.end(), {openvino_math_rule(), openvino_movement_rule(), openvino_layer_rule()});
   model.graph =
       translate(rewrite_fully(std::move(model.graph), first_rules), std::array{for_numbers_only(rules)}, "OpenVINO IR");
-  refuse_strings(model.graph.inputs(), model.inputs);
-  refuse_strings(model.graph.outputs(), model.outputs);
   model.graph = with_distinct_outputs(model.graph);
 
   std::error_code ignored;

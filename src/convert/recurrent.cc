@@ -5,6 +5,7 @@
 #include "convert/loops.h"
 #include "convert/patterns.h"
 #include "ops/arrange.h"
+#include "ops/cell_step.h"
 #include "ops/cumulate.h"
 #include "ops/formulas.h"
 #include "ops/indexing.h"
@@ -133,35 +134,23 @@ class LoopedCell {
   Value operand(Recurrent::Input input) const { return pick(s_.builder(), s_.input(input), 0, direction_); }
 
   Values step(Builder& b, Value from_x, const Values& state) const {
-    const auto part = [&](Value x, int first, int count = 1, int axis = -1) {
-      return slice(b, x, axis, first * units_, (first + count) * units_);
-    };
-    const auto recalled = [&](Value h, int first, int count) {
-      const Value product = b.emit(MatMul{.transpose_b = true}, {h, part(operand(Recurrent::kR), first, count, 0)});
-      const Value bias = part(operand(Recurrent::kRecurrentBias), first, count);
+    const auto bounded = [&](Value x) { return op_.clip ? clip(b, x, -*op_.clip, *op_.clip) : x; };
+    const auto from_h = [&](Value h) {
+      const Value product = b.emit(MatMul{.transpose_b = true}, {h, operand(Recurrent::kR)});
+      const Value bias = operand(Recurrent::kRecurrentBias);
       return uniform_value(bias) == 0 ? product : add(b, product, bias);
     };
-    const auto apply = [&](const Unary& function, Value x) {
-      return b.emit(function, {op_.clip ? clip(b, x, -*op_.clip, *op_.clip) : x});
+    const CellStep cell{
+        .cell = op_.cell,
+        .units = units_,
+        .from_h = from_h,
+        .gate = [&](Value x) { return b.emit(op_.gate, {bounded(x)}); },
+        .candidate = [&](Value x) { return b.emit(op_.candidate, {bounded(x)}); },
+        .output = [&](Value x) { return b.emit(op_.output, {x}); },
+        .peepholes = s_.inputs().size() > Recurrent::kPeepholes ? operand(Recurrent::kPeepholes) : Value(),
+        .coupled_gates = op_.coupled_gates,
     };
-    const Value h = state[0];
-    if (op_.cell == Cell::simple) return {apply(op_.candidate, add(b, from_x, recalled(h, 0, 1)))};
-    if (op_.cell != Cell::lstm) {
-      const Value gates = apply(op_.gate, add(b, part(from_x, 0, 2), recalled(h, 0, 2)));
-      const Value reset =
-          op_.cell == Cell::gru ? recalled(mul(b, part(gates, 1), h), 2, 1) : mul(b, part(gates, 1), recalled(h, 2, 1));
-      const Value candidate = apply(op_.candidate, add(b, part(from_x, 2), reset));
-      return {add(b, candidate, mul(b, part(gates, 0), sub(b, h, candidate)))};
-    }
-    const Value sums = add(b, from_x, recalled(h, 0, 4));
-    const auto gate = [&](int which, Value c) {
-      if (s_.inputs().size() <= Recurrent::kPeepholes) return part(apply(op_.gate, part(sums, 0, 3)), which);
-      return apply(op_.gate, add(b, part(sums, which), mul(b, part(operand(Recurrent::kPeepholes), which), c)));
-    };
-    const Value admit = gate(0, state[1]);
-    const Value keep = op_.coupled_gates ? sub(b, scalar(b, h.element(), 1), admit) : gate(2, state[1]);
-    const Value c = add(b, mul(b, keep, state[1]), mul(b, admit, apply(op_.candidate, part(sums, 3))));
-    return {mul(b, gate(1, c), b.emit(op_.output, {c})), c};
+    return cell.next_state(b, from_x, state);
   }
 
   const Site& s_;

@@ -18,6 +18,9 @@ struct CellStep {
   Function gate;
   Function candidate;
   Function output;
+  // For an LSTM, as in Recurrent. The peepholes are a vector, or absent.
+  Value peepholes;
+  bool coupled_gates = false;
 
   // The next h, and for an LSTM the next c. `from_x` is X.
   Values next_state(Builder& b, Value from_x, const Values& state) const;

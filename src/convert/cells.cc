@@ -133,8 +133,7 @@ class CellFinder {
       sum->terms.insert(sum->terms.end(), more->terms.begin(), more->terms.end());
       return Sum{sum->terms, add(b_, sum->bias, more->bias)};
     }
-    const auto* cut = value.made_by<Slice>();
-    if (cut != nullptr && *cut == Slice{{value.rank() - 1}, {1}}) return columns_of(value, depth);
+    if (cuts_columns(value)) return columns_of(value, value.operand(0), depth);
     const auto* product = value.made_by<MatMul>();
     const Tensor* weights = product != nullptr ? value.operand(1).constant() : nullptr;
     if (weights == nullptr || weights->rank() != 2) return Sum{{{value}}, zeros({width})};
@@ -142,12 +141,15 @@ class CellFinder {
     return Sum{{{undropped(outside(value.operand(0))), matrix}}, zeros({width})};
   }
 
-  std::optional<Sum> columns_of(Value cut, int depth) const {
+  static bool cuts_columns(Value value) { return value.node->op == Op(Slice{{value.rank() - 1}, {1}}); }
+
+  // The columns of `whole` that `cut` takes of its own input.
+  std::optional<Sum> columns_of(Value cut, Value whole, int depth) const {
     const int64_t width = cut.operand(0).dims().back().fixed().value_or(0);
     const Tensor* start = cut.operand(1).constant();
     const Tensor* end = cut.operand(2).constant();
     if (width == 0 || start == nullptr || end == nullptr) return std::nullopt;
-    std::optional<Sum> sum = sum_of(cut.operand(0), width, depth + 1);
+    std::optional<Sum> sum = sum_of(whole, width, depth + 1);
     if (!sum) return sum;
     const auto columns = [&](Value x) { return slice(b_, x, -1, to_integers(*start)[0], to_integers(*end)[0]); };
     for (Term& term : sum->terms) {
@@ -174,9 +176,13 @@ class CellFinder {
   }
 
   std::optional<Gate> gate_of(Value value) const {
-    const auto activation = activation_of(value);
-    const std::optional<Sum> sum = activation ? sum_of(activation->second, units_) : std::nullopt;
-    return activation && sum ? std::optional(Gate{activation->first, *sum}) : std::nullopt;
+    // TensorFlow 1's GRU computes two gates as one.
+    const bool is_cut = cuts_columns(value) && value.dims().back() == units_;
+    const auto activation = activation_of(is_cut ? value.operand(0) : value);
+    if (!activation) return std::nullopt;
+    const std::optional<Sum> sum =
+        is_cut ? columns_of(value, activation->second, 0) : sum_of(activation->second, units_);
+    return sum ? std::optional(Gate{activation->first, *sum}) : std::nullopt;
   }
 
   // Takes these as the gates, in Recurrent's order, if all but the last have one function.

@@ -71,10 +71,13 @@ def test_recorded_models_give_their_framework_s_answers(recorded, out, name):
     assert replay.outcome(case, out, list(case.runs[0][1]), may_fix=False) == ("pass", "")
 
 
-@pytest.mark.parametrize("name", ["tf1-dynamic_rnn-0/0", "tf2-recurrent_layers-0/0"])
-def test_tensorflow_s_loops_become_recurrent_ops(inferry, recorded, out, name):
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("tf1-dynamic_rnn-0/0", {"LSTM": 1, "GRU": 2}), ("tf2-recurrent_layers-0/0", {"LSTM": 2, "RNN": 1})],
+)
+def test_tensorflow_s_loops_become_recurrent_ops(inferry, recorded, out, name, cells):
     inferry.succeeds("convert", recorded[name].model, out)
-    assert ops_of(out).keys() >= ({"LSTM", "GRU"} if out.suffix == ".onnx" else {"LSTMSequence", "GRUSequence"})
+    assert {cell: ops_of(out)[cell if out.suffix == ".onnx" else f"{cell}Sequence"] for cell in cells} == cells
 
 
 def convolutional():
@@ -132,10 +135,17 @@ def test_random_windows(out, seed):
         node("AveragePool", "x", "b", ceil_mode=1, count_include_pad=seed % 2, **window, **pads),
         node("AveragePool", "x", "c", count_include_pad=seed % 2, **window, **same),
         node("Conv", "x,w", "d", **window, **same),
-        node("ConvTranspose", "x,w", "e", output_padding=[stride - 1 for stride in strides], **window, **pads),
+        node("ConvTranspose", "x,v", "e", output_padding=[stride - 1 for stride in strides], **window, **pads),
     ]
     feeds = [{"x": noise(2, 2, *random.integers(4, 9, 2))} for _ in range(1 if seed % 3 == 0 else 3)]
-    source = model(nodes, feeds[0], "a,b,c,d,e", {"w": noise(2, 2, *size)}, opset=22, open_sizes=seed % 3 != 0)
+    source = model(
+        nodes,
+        feeds[0],
+        "a,b,c,d,e",
+        {"w": noise(2, 2, *size), "v": noise(2, 3, *size)},
+        opset=22,
+        open_sizes=seed % 3 != 0,
+    )
     source.graph.input[0].type.tensor_type.shape.dim[1].dim_value = 2
     assert_converts(source, out, *feeds)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import helper
+from onnx import helper, numpy_helper
 from onnx_harness import assert_matches_onnxruntime, graph, ints, node, noise, run, run_onnxruntime
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
@@ -78,7 +78,13 @@ def test_static_quantisation(tmp_path, form, codes, per_channel):
     if form == QuantFormat.QOperator:
         layers = "Add AveragePool Concat Conv GlobalAveragePool LeakyRelu MatMul Mul Sigmoid Softmax Where"
         assert op_types(model) >= {"QGemm", *(f"QLinear{layer}" for layer in layers.split())}
-    assert_close(model, PICTURES, 1e-3)
+    # An average of codes can fall exactly between two, and then the order of its sum decides.
+    got = run(model, PICTURES)
+    steps = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for name, want in run_onnxruntime(model, PICTURES).items():
+        apart = np.rint(np.abs(got[name] - want) / steps[f"{name}_scale"])
+        assert apart.max() <= 1
+        assert np.count_nonzero(apart) <= max(1, apart.size // 50)
 
 
 @pytest.mark.parametrize("per_channel", [False, True])

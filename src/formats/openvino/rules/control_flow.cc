@@ -21,6 +21,7 @@ Values branch(Builder& b, IrNode& n) {
       std::map<int, Value> parameters;
       for (const PortMap& input : body.inputs) parameters[input.inner] = inputs[input.outer];
       std::vector<Link> links;
+      links.reserve(body.outputs.size());
       for (const PortMap& output : body.outputs) links.push_back(source_of(body, output.inner));
       return n.scope().import_body(inner, body.net, parameters, links);
     };

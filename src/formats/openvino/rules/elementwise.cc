@@ -149,7 +149,8 @@ ElementType promoted(ElementType a, ElementType b, ElementType past_int64) {
   if (is_signed(b)) std::swap(a, b);
   if (size_of(a) > size_of(b)) return a;
   if (b == u64) return past_int64;
-  return b == u8 ? i16 : (b == u16 ? i32 : i64);
+  if (b == u32) return i64;
+  return b == u16 ? i32 : i16;
 }
 
 Values promote_types(Builder& b, IrNode& n) {

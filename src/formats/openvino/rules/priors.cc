@@ -91,9 +91,7 @@ void add_dense_boxes(IrNode& n, const std::vector<float>& other_ratios, CellBoxe
     }
     const auto density = static_cast<int>(densities[index]);
     const float shift = std::trunc(sizes[index] / static_cast<float>(density));
-    const auto moved = [&](int place) {
-      return (static_cast<float>(place) + 0.5F) * shift - sizes[index] / 2;
-    };
+    const auto moved = [&](int place) { return (static_cast<float>(place) + 0.5F) * shift - sizes[index] / 2; };
     for (const float ratio : ratios) {
       for (int place = 0; place < density * density; ++place) {
         boxes.add_stretched(sizes[index], ratio, moved(place % density), moved(place / density));

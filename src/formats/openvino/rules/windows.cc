@@ -161,7 +161,7 @@ Value average_pool(Builder& b, IrNode& n) {
   Window window = pool_window(n);
   const auto is_padded = [](const WindowAxis& axis) { return axis.before != 0 || axis.after != 0; };
   const bool has_padding = window.padding != Padding::given || std::ranges::any_of(window.axes, is_padded);
-  if (n.flag("exclude-pad", n.flag("exclude_pad")) || !has_padding)
+  if (n.flag("exclude-pad", n.flag("exclude_pad", true)) || !has_padding)
     return pool(b, PoolKind::average, window, n.input(0));
   if (window.padding == Padding::given && window.rounding != WindowRounding::down) {
     for (WindowAxis& axis : window.axes) {

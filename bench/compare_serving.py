@@ -47,7 +47,7 @@ class Server:
     def load(self, protocol: str, payload: bytes, clients: int, seconds: float, rate: float = 0) -> dict[str, float]:
         (TOOLS / "payload").write_bytes(payload)
         words = [self.ports[protocol], PATHS[protocol], TOOLS / "payload", clients, seconds, rate]
-        command = [TOOLS / f"{protocol}_tool", "load", *map(str, words)]
+        command = [str(TOOLS / f"{protocol}_tool"), "load", *map(str, words)]
         before = self.cpu_seconds()
         tally: dict[str, float] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         if tally["failed"] or not tally["answered"]:

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Builds bindings/java/core/target/inferry-VERSION.jar, with the native libraries inside.
-#   jar.sh          builds it
-#   jar.sh test     also runs its tests
-#   jar.sh install  also puts it in the local Maven repository
-# Further arguments go to Maven.
+# Builds the jars in bindings/java/*/target. Those of core and spark (*-all.jar) have the native libraries inside.
+#   jar.sh          builds them
+#   jar.sh test     also runs their tests
+#   jar.sh install  also puts them in the local Maven repository
+# Further arguments go to Maven, such as `--projects core`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

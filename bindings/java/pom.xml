@@ -8,11 +8,16 @@
 
   <modules>
     <module>core</module>
+    <module>hadoop</module>
+    <module>spark</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>8</maven.compiler.release>
+    <hadoop.version>3.3.4</hadoop.version>
+    <!-- scripts/jar.sh fills this. -->
+    <inferry.build>${project.basedir}/../../../build/java</inferry.build>
   </properties>
 
   <dependencies>
@@ -33,8 +38,8 @@
           <showWarnings>true</showWarnings>
           <failOnWarning>true</failOnWarning>
           <compilerArgs>
-            <!-- `options` only says that Java 8 is old. -->
-            <arg>-Xlint:all,-options</arg>
+            <!-- `options` only says that Java 8 is old. `classfile` is about annotations in Spark. -->
+            <arg>-Xlint:all,-options,-classfile</arg>
           </compilerArgs>
         </configuration>
       </plugin>
@@ -45,6 +50,11 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
+        <configuration>
+          <systemPropertyVariables>
+            <inferry.fixtures>${inferry.build}/fixtures</inferry.fixtures>
+          </systemPropertyVariables>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

@@ -26,7 +26,24 @@ def add_plain_tensors(case):
     (case / "model.txt").write_text(json.loads((case / "case.json").read_text())["model"])
 
 
+def add_table_models(folder):
+    """Each takes x, and gives y."""
+
+    def save(name, op, given, result, **attributes):
+        node = helper.make_node(op, ["x"], ["y"], **attributes)
+        models.save(folder / f"{name}.onnx", [node], [models.port("x", *given)], [models.port("y", *result)])
+
+    rows = ("float32", ["n", "m"])
+    save("across-rows", "Softmax", rows, rows, axis=0)
+    save("count-rows", "Shape", rows, ("int64", [2]))
+    save("pool", "MaxPool", ("float32", ["n", 1, "m"]), ("float32", None), kernel_shape=[5])
+    models.identity(folder / "squares.onnx", "float32", ["n", 2, 2])
+    ports = [models.port("x", *rows), models.port("factor", "float32", [])], [models.port("y", *rows)]
+    models.save(folder / "times.onnx", [helper.make_node("Mul", ["x", "factor"], ["y"])], *ports)
+
+
 def main(folder):
+    add_table_models(folder)
     for dtype in [*models.NUMERIC_TYPES, "string"]:
         models.identity(folder / f"identity-{dtype}.onnx", dtype)
     models.identity(folder / "names.onnx", "float32", [1], "输入😀", "sortie é")

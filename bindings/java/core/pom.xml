@@ -8,11 +8,6 @@
   </parent>
   <artifactId>inferry</artifactId>
 
-  <properties>
-    <!-- scripts/jar.sh fills these. -->
-    <inferry.build>${project.basedir}/../../../build/java</inferry.build>
-  </properties>
-
   <build>
     <resources>
       <resource>
@@ -25,9 +20,6 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <argLine>-Xms128m -Xmx128m -XX:+AlwaysPreTouch -Xcheck:jni</argLine>
-          <systemPropertyVariables>
-            <inferry.fixtures>${inferry.build}/fixtures</inferry.fixtures>
-          </systemPropertyVariables>
         </configuration>
       </plugin>
     </plugins>

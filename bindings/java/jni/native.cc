@@ -23,11 +23,17 @@ Result call_back(JNIEnv* env, jclass self, Result (JNIEnv::*call)(jclass, jmetho
   return (env->*call)(self, method, arguments...);
 }
 
+jobject new_exception(JNIEnv* env, jclass self, Status status, std::string_view message) {
+  jbyteArray text = new_bytes(env, message);
+  jobject exception = call_back(env, self, &JNIEnv::CallStaticObjectMethod, "error",
+                                "(I[B)Ljava/lang/RuntimeException;", static_cast<jint>(status), text);
+  env->DeleteLocalRef(text);
+  return exception;
+}
+
 void raise(JNIEnv* env, jclass self, Status status, std::string_view message) noexcept {
   try {
-    env->Throw(static_cast<jthrowable>(call_back(env, self, &JNIEnv::CallStaticObjectMethod, "error",
-                                                 "(I[B)Ljava/lang/RuntimeException;", static_cast<jint>(status),
-                                                 new_bytes(env, message))));
+    env->Throw(static_cast<jthrowable>(new_exception(env, self, status, message)));
   } catch (...) {
     // The JVM is raising an OutOfMemoryError instead.
     return;
@@ -204,6 +210,29 @@ JNIEXPORT jbyteArray Java_org_inferry_Native_answer(JNIEnv* env, jclass self, jl
     for (auto content = contents.begin(); std::string & name : to_strings(env, names))
       by_name[std::move(name)] = *content++;
     return new_bytes(env, to_json(model_at(model)->require_pipeline().run(by_name, until_interrupted(env, self))));
+  });
+}
+
+JNIEXPORT jobjectArray Java_org_inferry_Native_answerAll(JNIEnv* env, jclass self, jlong model, jobjectArray items,
+                                                         jint threads) {
+  return guarded(env, self, [&] {
+    const Pipeline& pipeline = model_at(model)->require_pipeline();
+    const std::vector<std::string> names = pipeline.input_names();
+    const std::vector<std::string> contents = to_strings(env, items);
+    std::vector<Items> batch(names.empty() ? 0 : contents.size() / names.size());
+    for (auto content = contents.begin(); Items & member : batch) {
+      for (const std::string& name : names) member[name] = *content++;
+    }
+    jobjectArray results = new_objects(env, batch.size());
+    // No poll: the pool's threads would call it, and `env` is for this thread alone.
+    for (jsize index = 0; const Outcome& outcome : pipeline.run_batch(batch, {.threads = threads})) {
+      const Error* error = std::get_if<Error>(&outcome);
+      jobject result = error != nullptr ? new_exception(env, self, error->status(), error->what())
+                                        : new_bytes(env, to_json(std::get<Answers>(outcome)));
+      env->SetObjectArrayElement(results, index++, result);
+      env->DeleteLocalRef(result);
+    }
+    return results;
   });
 }
 

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /**
  * A model of any format, ready to run. Any number of threads may share it. Closing it frees its memory at once, or when
@@ -18,15 +19,17 @@ import java.util.function.LongSupplier;
  */
 public final class Model implements AutoCloseable {
   private final NativeModel engine;
+  private final Options options;
   private final boolean isShared;
   private final List<Signature> signatures = new ArrayList<>();
   private final List<String> itemNames = new ArrayList<>();
   private Session defaultSession;
 
-  private Model(LongSupplier load, boolean isShared) {
+  private Model(LongSupplier load, Options options, boolean isShared) {
     NativeModel.makeRoom();
     long address = load.getAsLong();
     engine = new NativeModel(this, address);
+    this.options = options;
     this.isShared = isShared;
     Native.describe(address, signatures);
     for (byte[] name : Native.itemNames(address)) itemNames.add(Native.text(name));
@@ -56,7 +59,7 @@ public final class Model implements AutoCloseable {
 
   /** `weights` is the .bin file of an IR model or the .params file of an MXNet one, and is otherwise empty. */
   public static Model load(byte[] graph, byte[] weights, Options options) {
-    return new Model(() -> Native.loadBytes(graph, weights, options.words()), false);
+    return new Model(() -> Native.loadBytes(graph, weights, options.words()), options, false);
   }
 
   /** Reads a model that is one file. The stream is left open. */
@@ -65,7 +68,7 @@ public final class Model implements AutoCloseable {
   }
 
   static Model load(String path, Options options, boolean isShared) {
-    return new Model(() -> Native.loadPath(Native.utf8(path), options.words()), isShared);
+    return new Model(() -> Native.loadPath(Native.utf8(path), options.words()), options, isShared);
   }
 
   static byte[] readAll(InputStream stream) throws IOException {
@@ -116,6 +119,28 @@ public final class Model implements AutoCloseable {
   public String answer(Map<String, byte[]> items) {
     byte[][] names = items.keySet().stream().map(Native::utf8).toArray(byte[][] ::new);
     return Native.text(call(address -> Native.answer(address, names, items.values().toArray(new byte[0][]))));
+  }
+
+  /**
+   * Answers many at once, in shared runs where that changes no answer. Each member has an item for each of
+   * {@link #itemNames}, in that order. Each result gives that member's JSON, or throws what it would throw alone.
+   */
+  public List<Supplier<String>> answerAll(List<byte[][]> members) {
+    List<byte[]> items = new ArrayList<>();
+    for (byte[][] member : members) {
+      if (!itemNames.isEmpty() && member.length != itemNames.size()) {
+        throw new IllegalArgumentException("the pipeline takes " + itemNames + ", but got " + member.length + " items");
+      }
+      Collections.addAll(items, member);
+    }
+    List<Supplier<String>> answers = new ArrayList<>();
+    for (Object result : call(address -> Native.answerAll(address, items.toArray(new byte[0][]), options.threads()))) {
+      answers.add(() -> {
+        if (result instanceof RuntimeException) throw (RuntimeException) result;
+        return Native.text((byte[]) result);
+      });
+    }
+    return answers;
   }
 
   /** Does nothing to a model from {@link ModelReference#get}, which others may be using. */

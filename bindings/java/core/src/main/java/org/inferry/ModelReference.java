@@ -31,12 +31,12 @@ public final class ModelReference implements Serializable {
   private static final Map<String, Slot> CACHE = new LinkedHashMap<>(16, 0.75f, true);
 
   private final ModelFiles files;
-  private final String digest;
+  private final Content content;
   private final Options options;
 
-  private ModelReference(ModelFiles files, String digest, Options options) {
+  private ModelReference(ModelFiles files, Content content, Options options) {
     this.files = files;
-    this.digest = digest;
+    this.content = content;
     this.options = options;
   }
 
@@ -73,19 +73,24 @@ public final class ModelReference implements Serializable {
   }
 
   public ModelReference with(Options options) {
-    return new ModelReference(files, digest, options);
+    return new ModelReference(files, content, options);
+  }
+
+  /** The size of the model's files, in bytes. */
+  public long size() {
+    return content.size;
   }
 
   /** A reference that carries the files, for JVMs that cannot read them where they are. */
   public ModelReference withBytes() {
-    Map<String, byte[]> content = new HashMap<>();
+    Map<String, byte[]> bytes = new HashMap<>();
     try {
-      for (String name : files.names) content.put(name, files.read(name));
+      for (String name : files.names) bytes.put(name, files.read(name));
     } catch (IOException problem) {
       throw unreadable(files, problem);
     }
-    ModelReference copy = pin(ModelFiles.inMemory(content, files.entry));
-    requireUnchanged(copy.digest);
+    ModelReference copy = pin(ModelFiles.inMemory(bytes, files.entry));
+    requireUnchanged(copy.content);
     return copy.with(options);
   }
 
@@ -93,7 +98,7 @@ public final class ModelReference implements Serializable {
   public Model get() {
     Slot slot;
     synchronized (CACHE) {
-      slot = CACHE.computeIfAbsent(digest + options, key -> new Slot());
+      slot = CACHE.computeIfAbsent(content.digest + options, key -> new Slot());
       if (CACHE.size() > MOST_CACHED) CACHE.remove(CACHE.keySet().iterator().next());
     }
     synchronized (slot) {
@@ -108,12 +113,12 @@ public final class ModelReference implements Serializable {
 
   @Override
   public String toString() {
-    return files + " (" + digest + ")";
+    return files + " (" + content.digest + ")";
   }
 
   private static ModelReference pin(ModelFiles files) {
     try {
-      return new ModelReference(files, digestOf(files, null), Options.DEFAULT);
+      return new ModelReference(files, contentOf(files, null), Options.DEFAULT);
     } catch (IOException problem) {
       throw unreadable(files, problem);
     }
@@ -122,7 +127,7 @@ public final class ModelReference implements Serializable {
   private Model load() throws IOException {
     Path folder = Files.createTempDirectory("inferry-model-");
     try {
-      requireUnchanged(digestOf(files, folder));
+      requireUnchanged(contentOf(files, folder));
       return Model.load(folder.resolve(files.entry).toString(), options, true);
     } finally {
       try (Stream<Path> copies = Files.walk(folder)) {
@@ -131,27 +136,28 @@ public final class ModelReference implements Serializable {
     }
   }
 
-  private void requireUnchanged(String present) {
-    if (present.equals(digest)) return;
+  private void requireUnchanged(Content present) {
+    if (present.digest.equals(content.digest)) return;
     throw new IllegalStateException("the model at " + files + " has changed since this reference was made."
         + " Make a new reference, or publish each version under a new name.");
   }
 
   /** Reads every file, and keeps a copy in `folder` unless that is null. */
-  private static String digestOf(ModelFiles files, Path folder) throws IOException {
+  private static Content contentOf(ModelFiles files, Path folder) throws IOException {
     MessageDigest all = sha256();
     all.update(Native.utf8(files.entry + '\0'));
     byte[] block = new byte[1 << 16];
+    long size = 0;
     for (String name : files.names) {
       MessageDigest one = sha256();
       try (InputStream stream = new DigestInputStream(files.open(name), one)) {
-        if (folder != null) Files.copy(stream, placeFor(name, folder));
-        while (stream.read(block) >= 0) continue;
+        if (folder != null) size += Files.copy(stream, placeFor(name, folder));
+        for (int count = stream.read(block); count >= 0; count = stream.read(block)) size += count;
       }
       all.update(Native.utf8(name + '\0'));
       all.update(one.digest());
     }
-    return Base64.getUrlEncoder().withoutPadding().encodeToString(all.digest());
+    return new Content(Base64.getUrlEncoder().withoutPadding().encodeToString(all.digest()), size);
   }
 
   private static Path placeFor(String name, Path folder) throws IOException {
@@ -171,6 +177,18 @@ public final class ModelReference implements Serializable {
 
   private static UncheckedIOException unreadable(Object model, IOException problem) {
     return new UncheckedIOException("the model at " + model + " cannot be read: " + problem, problem);
+  }
+
+  private static final class Content implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    final String digest;
+    final long size;
+
+    Content(String digest, long size) {
+      this.digest = digest;
+      this.size = size;
+    }
   }
 
   private static final class Slot {

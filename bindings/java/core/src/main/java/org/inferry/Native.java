@@ -44,6 +44,9 @@ final class Native {
 
   static native byte[] answer(long model, byte[][] names, byte[][] items);
 
+  /** `items` has, for each member in turn, one for each of itemNames(). A result is JSON or a RuntimeException. */
+  static native Object[] answerAll(long model, byte[][] items, int threads);
+
   static native boolean belongsToModel(byte[] sibling, byte[] modelFile, byte[] settings);
 
   static byte[] utf8(String text) {

@@ -32,6 +32,11 @@ public final class Options implements Serializable {
     return with("threads", Integer.toString(count));
   }
 
+  /** For options that a load has accepted. */
+  int threads() {
+    return Integer.parseInt(values.getOrDefault("threads", "0").trim());
+  }
+
   /** Names and values in turn, as UTF-8. */
   byte[][] words() {
     byte[][] words = new byte[2 * values.size()][];

@@ -72,6 +72,14 @@ public final class Tensor<T> implements AutoCloseable {
     return NestedArrays.count(shape);
   }
 
+  /** The same elements, in row-major order, under another shape. */
+  public Tensor<T> reshape(long... sizes) {
+    if (NestedArrays.count(sizes) != numElements()) {
+      throw new IllegalArgumentException("a " + this + " cannot take the shape " + Arrays.toString(sizes));
+    }
+    return new Tensor<>(type, sizes.clone(), data);
+  }
+
   /** Fills and returns an array of this shape. Strings go to Strings or to byte arrays. */
   public <U> U copyTo(U array) {
     NestedArrays.unflatten(flat(), type, shape, array);

@@ -16,8 +16,10 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 class ModelTest {
@@ -88,6 +90,10 @@ class ModelTest {
   void runsThePipeline() throws Exception {
     String answer = Fixtures.load("digits").answer(Fixtures.bytes("digits/seven.png"));
     assertTrue(answer.startsWith("{\"digit\":[{\"label\":\"seven\""), answer);
+    List<Supplier<String>> answers = Fixtures.load("digits").answerAll(
+        Arrays.asList(new byte[][] {new byte[3]}, new byte[][] {Fixtures.bytes("digits/seven.png")}));
+    assertRefused("input 'picture'", answers.get(0)::get);
+    assertEquals(answer, answers.get(1).get());
     assertRefused("input 'picture'", () -> Fixtures.load("digits").answer("not a picture"));
     assertRefused("no pipeline", () -> Fixtures.load("doubled.onnx").answer("text"));
   }

@@ -43,7 +43,8 @@ ResidentMemory resident_memory() {
 
 void require_room(size_t bytes) {
   thread_local size_t unchecked = 0;
-  if (bytes < kCheckInterval && (unchecked += bytes) < kCheckInterval) return;
+  unchecked += std::min(bytes, kCheckInterval);
+  if (unchecked < kCheckInterval) return;
   unchecked = 0;
   // The rest is left for the small allocations that nothing checks.
   const size_t usable = memory_limit() - memory_limit() / 16;

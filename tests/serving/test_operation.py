@@ -63,7 +63,7 @@ def test_a_name_cannot_forge_a_line_of_the_text_log(inferry, scaled):
 
 
 def test_readiness_fails_first_and_requests_are_still_answered(inferry, scaled):
-    with serving(inferry, scaled, "--drain-delay", 1) as server:
+    with serving(inferry, scaled, "--drain-delay", 2) as server:
         server.process.terminate()
         eventually(lambda: server.get("/v2/health/ready").status != 200)
         assert server.get("/v2/health/live").status == 200

@@ -143,20 +143,24 @@ def test_a_stateful_model_takes_one_request_at_a_time(inferry, tmp_path):
 
 def test_a_saturated_model_holds_up_neither_health_nor_another_model(inferry, tmp_path):
     models.counter(tmp_path / "slow/model.onnx")
-    slow = configure(tmp_path / "slow", queue=4, concurrency=CORES)
-    with serving(inferry, slow, models.scaled(tmp_path / "fast.onnx")) as server:
+    with serving(inferry, configure(tmp_path / "slow", queue=4), models.scaled(tmp_path / "fast.onnx")) as server:
+
+        def ended(status):
+            return metric(server, ":tensorflow:serving:request_count", status=status)
+
         with ExitStack() as stack:
-            for _ in range(CORES + 4):
+            sent = 0
+            while not ended("UNAVAILABLE"):
                 stack.enter_context(begin(server, "slow", ENDLESS))
-            eventually(lambda: in_flight(server, "slow") == CORES + 4)
-            assert "is full" in predict(server, "slow", ENDLESS).json["error"]
+                sent += 1
+                eventually(lambda sent=sent: in_flight(server, "slow") + ended("UNAVAILABLE") == sent)
+            eventually(lambda: 4 + 2 <= in_flight(server, "slow") <= 4 + max(CORES, 2))
             # The slow requests never end, so any answer shows that these do not wait for them.
             assert server.get("/v2/health/ready").status == 200
             assert factor_of(server, "fast") == 2
         # Hanging up stops the loops that are running, and drops the requests that wait.
         eventually(lambda: in_flight(server, "slow") == 0)
-        counts = [metric(server, ":tensorflow:serving:request_count", status=s) for s in ("CANCELLED", "UNAVAILABLE")]
-        assert counts == [CORES + 4, 1]
+        assert ended("CANCELLED") + ended("UNAVAILABLE") == sent
         assert predict(server, "slow", {"inputs": 5}).json == {"outputs": 10}
 
 

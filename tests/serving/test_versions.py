@@ -71,9 +71,9 @@ def test_a_copy_that_stalls_never_goes_live(inferry, base, tmp_path, order):
 
 
 def test_a_version_waits_until_its_files_rest(inferry, base):
-    with serving(inferry, base, "--poll-interval", 0.3) as server:
+    with serving(inferry, base, "--poll-interval", 0.5) as server:
         weighted(base / "2", 2)
-        for size in range(20):
+        for size in range(30):
             (base / "2/notes.txt").write_text("." * size)
             time.sleep(0.04)
         assert (factor_of(server, "m"), states(server, "m")[2]) == (1, "START")

@@ -8,8 +8,8 @@ tools=build/wheel-tools
 "${PYTHON:-python3}" -m venv "$tools"
 "$tools/bin/pip" install --quiet --disable-pip-version-check --requirement scripts/requirements-wheel.txt
 
-# The flags of the release build, so that the compiler cache serves both.
-export SKBUILD_CMAKE_ARGS=-GNinja
+# The compiler and flags of the release build, so that the compiler cache serves both.
+export SKBUILD_CMAKE_ARGS=-GNinja CXX=${CXX:-c++}
 rm -rf build/wheel-plain
 "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir build/wheel-plain .
 PATH=$PWD/$tools/bin:$PATH auditwheel repair --wheel-dir build/dist build/wheel-plain/*.whl

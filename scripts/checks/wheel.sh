@@ -18,5 +18,5 @@ pip install tensorflow-cpu==2.19.1 onnx grpcio
 pip install "$root"/build/dist/*.whl
 environment/bin/python installed.py --self-contained
 pip uninstall --yes inferry
-SKBUILD_CMAKE_ARGS=-GNinja pip install "git+file://$root"
+SKBUILD_CMAKE_ARGS=-GNinja CXX=${CXX:-c++} pip install "git+file://$root"
 environment/bin/python installed.py

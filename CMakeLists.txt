@@ -10,6 +10,8 @@ set(INFERRY_SANITIZERS "" CACHE STRING "The value of -fsanitize, if any")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layer.cmake)
+# The installed modules find the library beside them.
+set(CMAKE_INSTALL_RPATH $ORIGIN)
 
 set(layers base media graph ops formats passes runtime backends engine convert pipeline api)
 if(INFERRY_SERVER)

@@ -25,7 +25,7 @@ USES = {
     "pipeline": ("engine", "public"),
     "convert": ("engine", "public"),
     "api": ("pipeline", "convert"),
-    "serving": ("public",),
+    "serving": ("public", "media"),
     "transport": ("serving",),
     "protocols": ("transport",),
     "cli": ("protocols",),

@@ -10,7 +10,7 @@ target_link_libraries(inferry_command PRIVATE inferry inferry_protocols CLI11::C
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -Og)
 
 # The drop-in commands are links, which main() tells apart by name.
-set(links)
+set(links mxnet-model-server multi-model-server mxnet-model-export)
 if(INFERRY_GRPC)
   list(APPEND links tensorflow_model_server)
   install(TARGETS inferry_grpc LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)

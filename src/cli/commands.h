@@ -6,6 +6,7 @@
 #include "cli/run_items.h"
 #include "inferry/options.h"
 #include "protocols/wire_options.h"
+#include "serving/archive/archive.h"
 #include "serving/log.h"
 #include "serving/server.h"
 #include "transport/http_server.h"
@@ -16,6 +17,7 @@ namespace inferry::cli {
 struct ModelArguments {
   std::string path;
   ReadOptions read;
+  std::shared_ptr<const serving::Archive> archive;  // If the model came out of one.
 };
 
 // One call of a model, as `run` and `bench` describe it.
@@ -25,6 +27,7 @@ struct CallArguments {
   std::string signature;
   std::vector<std::string> inputs;  // Each is NAME=FILE.npy.
   std::vector<std::string> outputs;
+  bool allow_python = false;
 };
 
 struct ConvertArguments {
@@ -48,6 +51,8 @@ struct ServeArguments {
   std::vector<std::string> models;  // Each is [NAME=]PATH.
   serving::ServerOptions server;
   serving::LogOptions log;
+  bool allow_python = false;
+  int python_workers = 1;
   transport::HttpOptions http;
   std::optional<uint16_t> grpc_port;
   TlsFiles tls;

@@ -5,8 +5,12 @@
 #include <exception>
 
 #include "base/errors.h"
+#include "cli/archives.h"
 #include "cli/commands.h"
+#include "cli/mms_commands.h"
 #include "inferry/core.h"
+#include "serving/archive/pack.h"
+#include "serving/archive/worker_pool.h"
 
 namespace inferry::cli {
 namespace {
@@ -130,6 +134,18 @@ void add_access_options(CLI::App& command, ServeArguments& server) {
       ->allow_extra_args(false);
 }
 
+void add_python_option(CLI::App& command, bool& allowed) {
+  command.add_flag("--allow-python", allowed, "Run the Python handler of a .model or .mar archive");
+}
+
+void add_pack_options(CLI::App& command, serving::PackOptions& options) {
+  command.add_option("FOLDER", options.folder, "The model's files")->required()->type_name("");
+  command.add_option("OUT", options.archive, "A name that ends in .model or .mar")->required()->type_name("");
+  command.add_option("--handler", options.handler, "The Python that answers requests")->type_name("FILE[:FUNCTION]");
+  command.add_option("--name", options.name, "The model's name; by default, the archive's");
+  command.add_flag("--force", options.overwrite, "Replace the archive if it exists");
+}
+
 void add_serve_options(CLI::App& command, ServeArguments& server) {
   serving::RepositoryOptions& repository = server.server.repository;
   command.add_option("MODEL", server.models, "A model, or a folder of numbered versions")->type_name("[NAME=]PATH");
@@ -160,6 +176,10 @@ void add_serve_options(CLI::App& command, ServeArguments& server) {
       .add_option_function<std::string>(
           "--log-format", [&server](const std::string& name) { server.log.json = name == "json"; }, "text by default")
       ->check(CLI::IsMember({"text", "json"}));
+  add_python_option(command, server.allow_python);
+  command.add_option("--python-workers", server.python_workers, "The processes for each Python handler")
+      ->capture_default_str()
+      ->check(within(1, serving::WorkerPool::kMostWorkers));
   command.add_flag("--log-requests", repository.log_requests, "Log a line for every request");
   add_seconds_option(command, "--client-timeout", server.http.client_timeout, "How long a client may stay silent");
   add_access_options(command, server);
@@ -175,7 +195,7 @@ int dispatch(int argc, char** argv) {
   CLI::App& inspect_command = *app.add_subcommand("inspect", "Describe a model");
   add_model_options(inspect_command, call.model);
   inspect_command.add_flag("--json", json, "Print JSON");
-  inspect_command.callback([&] { inspect(call.model, json); });
+  inspect_command.callback([&] { inspect(unpacked(call).model, json); });
 
   std::string save_path;
   ItemArguments items;
@@ -184,8 +204,11 @@ int dispatch(int argc, char** argv) {
   add_call_options(run_command, call);
   run_command.add_option("--save", save_path, "Write the outputs here")->type_name("OUT.npz");
   add_item_options(run_command, items);
+  add_python_option(run_command, call.allow_python);
   run_command.callback([&] {
+    call = unpacked(call);
     const bool has_items = !items.paths.empty() || !items.texts.empty() || !items.drawing.empty();
+    if (has_items && has_handler(call.model)) return run_handler(call, items);
     has_items ? run_items(call, items) : run_tensors(call, save_path);
   });
 
@@ -204,12 +227,17 @@ int dispatch(int argc, char** argv) {
       ->check(within(0, kMostSeconds));
   bench_command.add_flag("--profile", timing.profile, "Also time each node");
   bench_command.add_flag("--json", timing.json, "Print JSON");
-  bench_command.callback([&] { bench(call, timing); });
+  bench_command.callback([&] { bench(unpacked(call), timing); });
+
+  serving::PackOptions packing;
+  CLI::App& pack_command = *app.add_subcommand("pack", "Write an archive for MXNet Model Server's commands");
+  add_pack_options(pack_command, packing);
+  pack_command.callback([&] { serving::pack(packing); });
 
   ConvertArguments conversion;
   CLI::App& convert_command = *app.add_subcommand("convert", "Write a model as ONNX or OpenVINO IR");
   add_convert_options(convert_command, call, conversion);
-  convert_command.callback([&] { convert(call, conversion); });
+  convert_command.callback([&] { convert(unpacked(call), conversion); });
 
   ServeArguments server;
   CLI::App& serve_command = *app.add_subcommand("serve", "Serve models over HTTP and gRPC");
@@ -236,12 +264,14 @@ int dispatch(int argc, char** argv) {
 }  // namespace inferry::cli
 
 int main(int argc, char** argv) {
+  const std::string program = argc > 0 ? std::filesystem::path(argv[0]).filename() : "";
 #if INFERRY_GRPC
-  if (argc > 0 && std::filesystem::path(argv[0]).filename() == "tensorflow_model_server") {
-    return inferry::cli::tensorflow_model_server(argc, argv);
-  }
+  if (program == "tensorflow_model_server") return inferry::cli::tensorflow_model_server(argc, argv);
 #endif
   try {
+    if (program == "mxnet-model-server") return inferry::cli::mxnet_model_server(argc, argv);
+    if (program == "multi-model-server") return inferry::cli::multi_model_server(argc, argv);
+    if (program == "mxnet-model-export") return inferry::cli::mxnet_model_export(argc, argv);
     return inferry::cli::dispatch(argc, argv);
   } catch (const std::exception& problem) {
     std::fprintf(stderr, "inferry: %s\n", problem.what());

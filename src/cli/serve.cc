@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text_lines.h"
+#include "cli/archives.h"
 #include "cli/commands.h"
 #include "protocols/tf_serving/grpc/warm_up.h"
 
@@ -81,7 +82,9 @@ void serve(const ServeArguments& arguments) {
     options.access.model_roots.push_back(options.models.emplace_back(parse_model_argument(argument)).path);
   }
   serving::configure_log(arguments.log);
-  serve_until_stopped(std::move(options), listen_options(arguments));
+  protocols::ListenOptions listening = listen_options(arguments);
+  listening.wire.archives = load_archives(arguments, options);
+  serve_until_stopped(std::move(options), listening);
 }
 
 }  // namespace inferry::cli

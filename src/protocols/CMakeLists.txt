@@ -13,3 +13,7 @@ else()
   file(GLOB grpc_sources CONFIGURE_DEPENDS grpc/*.cc */grpc/*.cc)
   set_source_files_properties(${grpc_sources} PROPERTIES HEADER_FILE_ONLY ON)
 endif()
+
+pkg_check_modules(RE2 REQUIRED re2)
+target_include_directories(inferry_protocols SYSTEM PRIVATE ${RE2_INCLUDE_DIRS})
+target_link_libraries(inferry_protocols PRIVATE ${RE2_LINK_LIBRARIES})

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/json_writer.h"
+#include "protocols/mms/replies.h"
 #include "protocols/rest.h"
 #include "transport/form.h"
 
@@ -56,10 +56,8 @@ class PredictionCall final : public RestCall {
   }
 };
 
-HttpResponse exception(int status, std::string_view type, std::string_view message) {
-  JsonWriter json;
-  json.begin_object().field("code", status).field("type", type).field("message", message);
-  return {status, json.end_object().take()};
+HttpResponse exception(int status, const char* type, const std::string& message) {
+  return mms::error_response({status, type, message});
 }
 
 serving::ModelHandle find(const serving::Repository& models, const ModelChoice& choice) {

@@ -1,0 +1,1 @@
+"""The base classes of 0.x services."""

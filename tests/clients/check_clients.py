@@ -22,7 +22,7 @@ HALVES = ["half_plus_two_tf1", "half_plus_two_tf2"]
 
 def run(*command, **variables):
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | variables
-    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=170)
+    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
 

@@ -42,7 +42,7 @@ bool drop_if_silent(int descriptor, ino_t inode, Seconds timeout) {
 
 class GrpcServer::State {
  public:
-  State(const GrpcOptions& options, GrpcMethods methods)
+  State(const GrpcOptions& options, const GrpcMethods& methods)
       : max_connections_(options.max_connections), timeout_(options.client_timeout) {
     if (options.tls) make_tls_context(*options.tls);  // gRPC would not say what is wrong with them.
     if (options.port) acceptors.emplace_back(options.host, *options.port);
@@ -81,8 +81,8 @@ class GrpcServer::State {
   std::list<Acceptor> acceptors;
 };
 
-GrpcServer::GrpcServer(const GrpcOptions& options, GrpcMethods methods)
-    : state_(std::make_unique<State>(options, std::move(methods))) {
+GrpcServer::GrpcServer(const GrpcOptions& options, const GrpcMethods& methods)
+    : state_(std::make_unique<State>(options, methods)) {
   if (options.port) urls_.push_back((options.tls ? "grpcs://" : "grpc://") + state_->acceptors.front().address());
   if (!options.unix_socket.empty()) urls_.push_back(state_->acceptors.back().address());
 }

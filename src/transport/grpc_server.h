@@ -12,7 +12,7 @@ namespace inferry::transport {
 class GrpcServer {
  public:
   // Starts serving. Throws if an address cannot be had.
-  GrpcServer(const GrpcOptions& options, GrpcMethods methods);
+  GrpcServer(const GrpcOptions& options, const GrpcMethods& methods);
   ~GrpcServer();
 
   // As "grpc://127.0.0.1:8500", "grpcs://127.0.0.1:8500" and "unix:/run/inferry.sock".

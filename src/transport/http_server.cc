@@ -53,6 +53,7 @@ class Loop {
   explicit Loop(Shared& server) : shared(server), thread_([this] { run(); }) {}
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): a thread that cannot be told to end leaves no way to go on.
   ~Loop() {
     close();
     thread_.join();
@@ -94,6 +95,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): cancelling a timer cannot fail.
   ~Connection() { loop_.remove(this); }
 
   void start() {
@@ -385,6 +387,7 @@ HttpServer::HttpServer(const HttpOptions& options, HttpHandler handler)
   });
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): as for a Loop.
 HttpServer::~HttpServer() { stop(); }
 
 std::string HttpServer::url() const {

@@ -111,6 +111,7 @@ def main() -> int:
     for _ in range(args.rounds):
         for name, way in ways.items():
             speeds[name].append(rows_a_second(way, some if name == "per-row UDF" else many))
+            print(f"{name}: {speeds[name][-1]:,.0f} rows a second", file=sys.stderr, flush=True)
     spark.stop()
 
     print("| Way | Rows a second | Each round | inferry's ratio | Difference |\n| --- | ---: | --- | ---: | ---: |")

@@ -266,7 +266,8 @@ def test_pictures_through_the_pipeline(spark):
 
 
 def test_overwriting_the_model_leaves_a_job_its_version(spark):
-    table = spark.range(0, 8, 1, 4).select(F.lit([1.0, 1.0, 1.0]).alias("x"))
+    # Spark would fold a call on a literal on the driver.
+    table = spark.range(0, 8, 1, 4).selectExpr("array_repeat(sign(id + 1), 3) AS x")
     model = upload(spark, FIXTURES / "doubled.onnx", "hdfs://models/replaced/scale.onnx")
     before = score(table, model)
     hive = table.selectExpr(f"score('{model}', x) AS y")
@@ -275,7 +276,8 @@ def test_overwriting_the_model_leaves_a_job_its_version(spark):
         hive.collect()
     assert [row.y for row in before.collect()] == [[3, 3, 3]] * 8
     assert used_the_drivers_copy(spark)
-    assert [row.y for row in score(table, model).collect()] == [[4, 4, 4]] * 8
+    for after in (score(table, model), table.selectExpr(f"score('{model}', x) AS y")):
+        assert [row.y for row in after.collect()] == [[4, 4, 4]] * 8
 
 
 def test_killing_an_executor_loses_no_row(spark, tagged):

@@ -31,6 +31,8 @@ public final class Score extends GenericUDF {
   private String pinnedLocation;
   private byte[] pinnedReference;
 
+  /** What this is a copy of, if anything. */
+  private transient Score original;
   private transient Model model;
   private transient Plan plan;
   /** The arguments that are columns, by position. */
@@ -65,8 +67,8 @@ public final class Score extends GenericUDF {
   @Override
   public void copyToNewInstance(Object copy) throws UDFArgumentException {
     super.copyToNewInstance(copy);
-    ((Score) copy).pinnedLocation = pinnedLocation;
-    ((Score) copy).pinnedReference = pinnedReference;
+    ((Score) copy).original = this;
+    ((Score) copy).takePinOf(this);
   }
 
   @Override
@@ -80,10 +82,7 @@ public final class Score extends GenericUDF {
     if (end > 0 && arguments[end - 1] instanceof MapObjectInspector) readOptions(arguments[--end], request);
     if (end != 2 && (end < 3 || end % 2 == 0)) throw misused("an input lacks its name or its value");
     String location = constantText(arguments[0], "the model's path");
-    if (!location.equals(pinnedLocation)) {
-      pinnedReference = Serialized.write(HadoopStore.reference(location, jobConfiguration()));
-      pinnedLocation = location;
-    }
+    if (!location.equals(pinnedLocation)) pin(location);
     model = Serialized.read(pinnedReference).with(request.loadOptions().forCores(1)).get();
 
     Map<Integer, ObjectInspector> fed = new LinkedHashMap<>();
@@ -102,6 +101,20 @@ public final class Score extends GenericUDF {
     }
     columns = fed;
     plan = Plan.of(request, model, sources, Collections::emptyList);
+  }
+
+  private void pin(String location) {
+    Configuration ofSpark = sparkConfiguration();
+    pinnedReference =
+        Serialized.write(HadoopStore.reference(location, ofSpark != null ? ofSpark : hiveConfiguration()));
+    pinnedLocation = location;
+    // Spark 4 initializes a copy, yet sends the original to the tasks. Hive's original outlives the query.
+    if (ofSpark != null && original != null) original.takePinOf(this);
+  }
+
+  private void takePinOf(Score other) {
+    pinnedLocation = other.pinnedLocation;
+    pinnedReference = other.pinnedReference;
   }
 
   private static void readOptions(ObjectInspector argument, Request request) {
@@ -129,12 +142,17 @@ public final class Score extends GenericUDF {
     return new IllegalArgumentException(how + ". Call " + USAGE.replace("_FUNC_", "score"));
   }
 
-  private static Configuration jobConfiguration() {
+  /** Null unless this is Spark's driver. */
+  private static Configuration sparkConfiguration() {
     try {
       return ActiveSession.hadoopConfiguration();
     } catch (Exception | NoClassDefFoundError notUnderSpark) {
-      SessionState hive = SessionState.get();
-      return hive == null ? new Configuration() : hive.getConf();
+      return null;
     }
+  }
+
+  private static Configuration hiveConfiguration() {
+    SessionState hive = SessionState.get();
+    return hive == null ? new Configuration() : hive.getConf();
   }
 }

@@ -7,7 +7,7 @@ import org.apache.spark.sql.SparkSession;
 public final class ActiveSession {
   private ActiveSession() {}
 
-  /** Throws IllegalStateException if Spark is not running, and NoClassDefFoundError if it is not there. */
+  /** Throws if Spark is not running, and NoClassDefFoundError if it is not there. */
   public static Configuration hadoopConfiguration() {
     return SparkSession.active().sessionState().newHadoopConf();
   }

@@ -75,7 +75,8 @@ void route(const Front& front, HttpRequest& request, const Respond& respond) {
     const bool may_be_archive = front.options.archives && dialect != &kTfServing && dialect != &kKServe;
     if (may_be_archive && front.options.archives(request, respond)) return;
     if (dialect == nullptr) {
-      throw not_found("there is no such route").with_remedy("Use /v1/models/NAME, /v2/models/NAME or /predictions/NAME.");
+      throw not_found("there is no such route")
+          .with_remedy("Use /v1/models/NAME, /v2/models/NAME or /predictions/NAME.");
     }
     Action action = dialect->route(front, request, path);
     if (auto* const submission = std::get_if<Submission>(&action)) {

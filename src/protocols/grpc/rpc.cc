@@ -121,7 +121,8 @@ std::string as_utf8(std::string text) {
 }
 
 void MethodTable::add_model_call(std::string path, MakeRpcCall make, FindModel find) {
-  methods[std::move(path)].handler = [&front = front, make, find](GrpcRequest request, const transport::GrpcRespond& respond) {
+  methods[std::move(path)].handler = [&front = front, make, find](GrpcRequest request,
+                                                                  const transport::GrpcRespond& respond) {
     std::unique_ptr<RpcCall> call;
     ModelChoice choice;
     try {
@@ -135,7 +136,8 @@ void MethodTable::add_model_call(std::string path, MakeRpcCall make, FindModel f
   };
 }
 
-void MethodTable::add_bytes(std::string path, Access access, Kind kind, std::function<std::string(std::string_view)> answer) {
+void MethodTable::add_bytes(std::string path, Access access, Kind kind,
+                            std::function<std::string(std::string_view)> answer) {
   const auto attempt = [answer = std::move(answer)](std::string_view request) -> transport::GrpcResponse {
     try {
       return {answer(request)};

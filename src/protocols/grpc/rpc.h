@@ -42,7 +42,6 @@ class RpcCall : public ModelCall {
   virtual serving::Inference read(const serving::ServedModel& model) = 0;
   void reply(const Message& response);
 
-
  private:
   serving::Inference decode(const serving::ServedModel& model) final;
 

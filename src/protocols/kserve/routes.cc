@@ -87,13 +87,15 @@ HttpResponse index(const serving::Repository& models, const HttpRequest& request
 
 // `path` is what follows /v2/repository.
 std::optional<Action> route_repository(serving::Repository& models, const HttpRequest& request, Path path) {
-  if (path.size() == 1 && path[0] == "index" && (request.method == "POST" || is_read(request))) return index(models, request);
+  if (path.size() == 1 && path[0] == "index" && (request.method == "POST" || is_read(request)))
+    return index(models, request);
   if (request.method != "POST" || path.size() != 3 || path[0] != "models") return std::nullopt;
   const bool loads = path[2] == "load";
   if (!loads && path[2] != "unload") return std::nullopt;
   if (loads) {
     read_option(request, "parameters", [](JsonValue value) {
-      if (JsonObject parameters = as_object(value, "'parameters'"); !parameters.is_empty()) throw load_parameters_refusal();
+      if (JsonObject parameters = as_object(value, "'parameters'"); !parameters.is_empty())
+        throw load_parameters_refusal();
     });
   }
   return Change([&models, loads, name = path[1]] {

@@ -102,11 +102,13 @@ std::vector<std::string> served_versions(const serving::Repository& models, std:
 std::vector<IndexEntry> repository_index(const serving::Repository& models, bool only_ready) {
   std::vector<IndexEntry> entries;
   for (const serving::ModelStatus& model : models.list()) {
-    if (model.versions.empty() && !only_ready) entries.push_back({model.name, "", "UNAVAILABLE", "no version was found"});
+    if (model.versions.empty() && !only_ready)
+      entries.push_back({model.name, "", "UNAVAILABLE", "no version was found"});
     for (const auto& [version, state, error] : model.versions) {
       if (only_ready && state != VersionState::available) continue;
       const std::string_view reason = state == VersionState::end ? "unloaded" : "";
-      entries.push_back({model.name, std::to_string(version), state_name(state), std::string(error ? error->what() : reason)});
+      entries.push_back(
+          {model.name, std::to_string(version), state_name(state), std::string(error ? error->what() : reason)});
     }
   }
   return entries;

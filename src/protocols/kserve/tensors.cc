@@ -53,7 +53,8 @@ ElementType parse_datatype(std::string_view name) {
 }
 
 Tensor decode_tensor(ElementType type, const Shape& shape, std::string_view bytes, TensorBudget& budget) {
-  return type == ElementType::string ? decode_strings(shape, bytes, budget) : tensor_from_bytes(type, shape, bytes, budget);
+  return type == ElementType::string ? decode_strings(shape, bytes, budget)
+                                     : tensor_from_bytes(type, shape, bytes, budget);
 }
 
 void append_tensor(std::string& bytes, const Tensor& tensor) {

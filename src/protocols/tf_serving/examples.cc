@@ -10,7 +10,8 @@ namespace inferry::protocols::tf_serving {
 namespace {
 
 Error misshapen(std::string_view name, const Tensor& output, std::string_view wanted) {
-  return invalid("output '{}' is {} of shape {}, not {}", name, to_string(output.type()), to_string(output.shape()), wanted)
+  return invalid("output '{}' is {} of shape {}, not {}", name, to_string(output.type()), to_string(output.shape()),
+                 wanted)
       .with_remedy("Call Predict for it.");
 }
 
@@ -51,8 +52,8 @@ serving::Inference example_inference(const serving::ServedModel& model, std::str
     }
   }
   if (found->inputs.size() != 1 || found->inputs.front().name != "inputs" || inference.outputs.empty()) {
-    throw invalid("signature '{}' is not for {}, which needs the one input 'inputs' and the output {}", found->name, kind,
-                  classifies ? "'classes' or 'scores'" : "'outputs'")
+    throw invalid("signature '{}' is not for {}, which needs the one input 'inputs' and the output {}", found->name,
+                  kind, classifies ? "'classes' or 'scores'" : "'outputs'")
         .with_remedy("Name another signature, or call Predict.");
   }
   return inference;
@@ -67,7 +68,8 @@ ClassTable::ClassTable(const TensorMap& outputs, int64_t examples) {
     if (!std::ranges::all_of(labels_, is_utf8)) throw misshapen("classes", *labels, "text in UTF-8");
   }
   if (scores != nullptr) {
-    if (labels != nullptr && scores->shape() != labels->shape()) throw misshapen("scores", *scores, "that of 'classes'");
+    if (labels != nullptr && scores->shape() != labels->shape())
+      throw misshapen("scores", *scores, "that of 'classes'");
     scores_ = scores->values<float>();
     classes_ = scores->dim(1);
   }
@@ -83,7 +85,8 @@ float ClassTable::score(int64_t example, int64_t rank) const {
 
 std::span<const float> regression_values(const TensorMap& outputs, int64_t examples) {
   const Tensor& values = outputs.at("outputs");
-  if (values.type() != ElementType::f32 || (values.shape() != Shape{examples} && values.shape() != Shape{examples, 1})) {
+  if (values.type() != ElementType::f32 ||
+      (values.shape() != Shape{examples} && values.shape() != Shape{examples, 1})) {
     throw misshapen("outputs", values, fmt::format("float32 of shape [{0}] or [{0}, 1]", examples));
   }
   return values.values<float>();

@@ -101,8 +101,7 @@ class ExampleCall final : public RestCall {
       }
     });
     count_ = std::ssize(examples);
-    return example_inference(model, method_, signature, join_examples(context, std::move(examples), budget_),
-                             options_);
+    return example_inference(model, method_, signature, join_examples(context, std::move(examples), budget_), options_);
   }
 
   void write(const serving::ServedModel& /*model*/, const TensorMap& outputs) override {
@@ -127,8 +126,12 @@ class ExampleCall final : public RestCall {
 
 }  // namespace
 
-std::unique_ptr<RestCall> json_classify(const WireOptions& options) { return std::make_unique<ExampleCall>(options, kClassify); }
+std::unique_ptr<RestCall> json_classify(const WireOptions& options) {
+  return std::make_unique<ExampleCall>(options, kClassify);
+}
 
-std::unique_ptr<RestCall> json_regress(const WireOptions& options) { return std::make_unique<ExampleCall>(options, kRegress); }
+std::unique_ptr<RestCall> json_regress(const WireOptions& options) {
+  return std::make_unique<ExampleCall>(options, kRegress);
+}
 
 }  // namespace inferry::protocols::tf_serving

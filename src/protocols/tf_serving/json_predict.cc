@@ -197,7 +197,9 @@ class PredictCall final : public RestCall {
     JsonWriter json(JsonWriter::Floats::six_digits_or_all);
     json.begin_object();
     if (form_ == Form::rows) {
-      json.key("predictions").nested({count_rows(outputs)}, 0, 0, [&](int64_t row) { write_outputs(json, outputs, row); });
+      json.key("predictions").nested({count_rows(outputs)}, 0, 0, [&](int64_t row) {
+        write_outputs(json, outputs, row);
+      });
     } else {
       write_outputs(json.key("outputs"), outputs);
     }

@@ -52,10 +52,12 @@ const Signature* find_signature(const serving::ServedModel& model, std::string_v
 }
 
 void require_predict_method(const Signature& signature) {
-  for (const char* method : {"tensorflow/serving/predict", "tensorflow/serving/classify", "tensorflow/serving/regress"}) {
+  for (const char* method :
+       {"tensorflow/serving/predict", "tensorflow/serving/classify", "tensorflow/serving/regress"}) {
     if (signature.method == method) return;
   }
-  throw invalid("Expected prediction signature method_name to be predict, classify or regress. Was: {}", signature.method);
+  throw invalid("Expected prediction signature method_name to be predict, classify or regress. Was: {}",
+                signature.method);
 }
 
 std::string_view type_name(ElementType type) { return kTypeNames[static_cast<size_t>(type)]; }

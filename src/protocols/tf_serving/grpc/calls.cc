@@ -213,14 +213,18 @@ class MultiInferenceCall final : public RpcCall {
 std::unique_ptr<RpcCall> predict_call(const WireOptions& options) { return std::make_unique<PredictCall>(options); }
 
 std::unique_ptr<RpcCall> classify_call(const WireOptions& options) {
-  return std::make_unique<ExampleCall<proto::ClassificationRequest, proto::ClassificationResponse>>(options, "Classify", kClassify);
+  return std::make_unique<ExampleCall<proto::ClassificationRequest, proto::ClassificationResponse>>(options, "Classify",
+                                                                                                    kClassify);
 }
 
 std::unique_ptr<RpcCall> regress_call(const WireOptions& options) {
-  return std::make_unique<ExampleCall<proto::RegressionRequest, proto::RegressionResponse>>(options, "Regress", kRegress);
+  return std::make_unique<ExampleCall<proto::RegressionRequest, proto::RegressionResponse>>(options, "Regress",
+                                                                                            kRegress);
 }
 
-std::unique_ptr<RpcCall> multi_inference_call(const WireOptions& options) { return std::make_unique<MultiInferenceCall>(options); }
+std::unique_ptr<RpcCall> multi_inference_call(const WireOptions& options) {
+  return std::make_unique<MultiInferenceCall>(options);
+}
 
 void describe(const serving::ServedModel& model, const std::string& signature, proto::ModelSpec& spec) {
   spec.set_name(model.name);

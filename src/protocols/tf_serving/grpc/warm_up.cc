@@ -49,7 +49,8 @@ std::pair<MakeRpcCall, std::string> recorded_call(std::string_view record) {
   if (log.has_predict_log()) return {predict_call, addressed(*log.mutable_predict_log()->mutable_request())};
   if (log.has_classify_log()) return {classify_call, addressed(*log.mutable_classify_log()->mutable_request())};
   if (log.has_regress_log()) return {regress_call, addressed(*log.mutable_regress_log()->mutable_request())};
-  if (log.has_multi_inference_log()) return {multi_inference_call, log.multi_inference_log().request().SerializeAsString()};
+  if (log.has_multi_inference_log())
+    return {multi_inference_call, log.multi_inference_log().request().SerializeAsString()};
   throw unsupported("it is not of Predict, Classify, Regress or MultiInference");
 }
 

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from inferry import load
 from servers import serving
 
 X = np.array([[1, -2, 3]], "float32")
@@ -236,6 +237,18 @@ def test_variables_keep_their_values_between_requests(inferry, tmp_path, grows):
     with serving(inferry, ir.result(updated).save(tmp_path)) as server:
         replies = [server.post("/v1/models/model:predict", {"inputs": [[n] * 3]}).json["outputs"] for n in (1, 5)]
     assert [[row[0] for row in rows] for rows in replies] == ([[1, 1], [1, 1, 5]] if grows else [[2], [7]])
+
+
+def test_each_python_request_has_its_own_variables(tmp_path):
+    ir = Ir()
+    x = ir.input("x")
+    total = ir.add("Add", "y", ir.add("ReadValue", "read", x, opset="opset6", variable_id="v", sizes=(1, 3)), x)
+    ir.add("Assign", "assign", total, opset="opset6", variable_id="v")
+    model = load(ir.result(total).save(tmp_path))
+    first, second = model.create_infer_request(), model.create_infer_request()
+    assert [request.infer([[1, 1, 1]])[0][0, 0] for request in (first, first, second, first)] == [2, 3, 2, 4]
+    first.reset_state()
+    assert first.infer([[1, 1, 1]])[0][0, 0] == 2
 
 
 def test_a_long_chain_of_layers_in_any_order(run_model, tmp_path):

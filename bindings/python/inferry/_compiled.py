@@ -63,7 +63,7 @@ class CompiledModel(Ported):
         return self._runner.run(inputs, self, None, None, Outputs())
 
     def infer_new_request(self, inputs: Any = None) -> Outputs:
-        return self._run(self._by_key(inputs))
+        return InferRequest(self).infer(inputs)
 
     def create_infer_request(self) -> InferRequest:
         return InferRequest(self)
@@ -81,6 +81,9 @@ class CompiledModel(Ported):
 
     def __repr__(self) -> str:
         return f"<CompiledModel: {self.inputs} -> {self.outputs}>"
+
+    def _for_request(self) -> CompiledModel:
+        return CompiledModel(self._runner.for_request(), self._recipe)
 
     def _run(self, inputs: dict[Any, Any], outputs: Sequence[Key] = (), stop: _engine.Stop | None = None) -> Outputs:
         names = [key if isinstance(key, str) else self.output(key).any_name for key in outputs]

@@ -31,6 +31,7 @@ class Runner:
     signature: SignatureFacts
     signature_names: list[str]
     item_is_text: dict[str, bool]
+    def for_request(self) -> Runner: ...
     def under(self, signature: str, /) -> Runner: ...
     def run(
         self, inputs: dict[Any, Any], owner: CompiledModel, fetches: list[str] | None, stop: Stop | None, to: Outputs, /

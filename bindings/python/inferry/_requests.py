@@ -24,7 +24,7 @@ class InferRequest:
     """One call after another, for one thread at a time. Later runs leave earlier results alone."""
 
     def __init__(self, model: CompiledModel) -> None:
-        self._model = model
+        self._model = model._for_request()
         self._inputs: dict[str, Any] = {}
         self._results: Outputs | None = None
         self._failure: BaseException | None = None
@@ -59,6 +59,10 @@ class InferRequest:
 
     def cancel(self) -> None:
         self._stop.request()
+
+    def reset_state(self) -> None:
+        """Gives an IR's variables their first values again."""
+        self._model = self._model._for_request()
 
     def set_callback(self, callback: Callable[[Any], object], userdata: Any = None) -> None:
         """Calls `callback(userdata)` in the background thread, after each run there that succeeds."""

@@ -68,6 +68,16 @@ RunOptions run_options(const std::stop_source* stop) {
 struct Runner {
   LoadedModel model;
   const Signature* signature;
+  // Kept for an IR with variables, which OpenVINO gives each request its own of.
+  std::optional<std::pair<Model, CompileOptions>> recipe;
+
+  Runner for_request() const {
+    Runner own = *this;
+    if (!recipe) return own;
+    own.model = released([this] { return load(recipe->first, recipe->second); });
+    own.signature = &own.model.signature(signature->name);
+    return own;
+  }
 
   nb::dict run(const nb::dict& inputs, nb::handle owner, std::optional<std::vector<std::string>> fetches,
                const std::stop_source* stop, nb::dict results) const {
@@ -159,8 +169,11 @@ void add_model(nb::module_& module) {
           "compile",
           [](const Model& model, const Settings& settings, const std::optional<fs::path>& pipeline_beside,
              std::string_view signature) {
-            return runner_of(released([&] { return load(model, to_options(settings).compile, pipeline_beside); }),
-                             signature);
+            const CompileOptions options = to_options(settings).compile;
+            Runner runner = runner_of(released([&] { return load(model, options, pipeline_beside); }), signature);
+            if (runner.model.compiled.has_state() && runner.model.format == "OpenVINO IR")
+              runner.recipe = {model, options};
+            return runner;
           },
           nb::arg(), nb::arg().none(), nb::arg());
   module.def("read_path", [](const fs::path& path, const Settings& settings) {
@@ -181,6 +194,7 @@ void add_runner(nb::module_& module) {
       .def_prop_ro("item_is_text", &Runner::item_is_text)
       .def("under", [](const Runner& runner, std::string_view signature) { return runner_of(runner.model, signature); })
       .def("run", &Runner::run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("for_request", &Runner::for_request)
       .def("answer", &Runner::answer);
 }
 

@@ -84,16 +84,19 @@ def test_ctrl_c_stops_a_long_run_and_the_model_goes_on(counter):
 
 def test_exit_neither_waits_for_runs_nor_crashes_in_them(counter):
     body = f"""
+        import contextlib
         def call_forever():
             while True:
                 model(3)
+                with contextlib.suppress(KeyError):
+                    model({{"other": 3}})
         for _ in range(2):
             threading.Thread(target=call_forever, daemon=True).start()
         model.create_infer_request().start_async({ENDLESS})
         time.sleep(0.1)
         sys.exit(7)
         """
-    for _ in range(3):
+    for _ in range(8):
         assert ending_of(start_script(body, counter)) == (7, "", "")
 
 

@@ -1,7 +1,6 @@
 #include "gate.h"
 
 #include <cxxabi.h>
-#include <nanobind/nanobind.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -18,10 +17,11 @@ std::atomic<bool> is_paused{false};
 unsigned long signal_thread = 0;
 thread_local PyThreadState* released_state = nullptr;
 
-// Python ends a thread that asks for the GIL too late by unwinding it, which C++ frames would turn into an abort.
-void take_gil() {
+// Python ends a thread that asks for the GIL too late by unwinding it, which C++ frames would turn into a crash.
+template <class Call>
+void or_sleep(Call call) {
   try {
-    PyEval_RestoreThread(released_state);
+    call();
   } catch (const abi::__forced_unwind&) {
     while (true) pause();
   }
@@ -29,7 +29,7 @@ void take_gil() {
 
 void leave_engine() {
   --calls_in_engine;
-  take_gil();
+  or_sleep([] { PyEval_RestoreThread(released_state); });
 }
 
 // Calls enter with the GIL, and whoever pauses them holds it, so none slips in.
@@ -56,6 +56,13 @@ void without_gil(FunctionRef<void()> work) {
   }
   leave_engine();
   if (failure) std::rethrow_exception(failure);
+}
+
+nanobind::object call_python(nanobind::handle function, nanobind::handle first, nanobind::handle second) {
+  PyObject* result = nullptr;
+  or_sleep([&] { result = PyObject_CallFunctionObjArgs(function.ptr(), first.ptr(), second.ptr(), nullptr); });
+  if (result == nullptr) throw nanobind::python_error();
+  return nanobind::steal(result);
 }
 
 void poll() {

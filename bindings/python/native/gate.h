@@ -1,11 +1,16 @@
 #pragma once
 
+#include <nanobind/nanobind.h>
+
 #include "base/function_ref.h"
 
 namespace inferry::python {
 
 // Runs `work` without the GIL. A thread that comes back to an interpreter which is exiting sleeps for good.
 void without_gil(FunctionRef<void()> work);
+
+// Python code may give up the GIL too, so it is called through here.
+nanobind::object call_python(nanobind::handle function, nanobind::handle first, nanobind::handle second = {});
 
 // For RunOptions::poll, inside without_gil(). It raises what a signal's handler does, and waits out a fork or an exit.
 void poll();

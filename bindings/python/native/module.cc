@@ -91,7 +91,7 @@ struct Runner {
       const auto port = std::ranges::find(signature->inputs, name, &Port::name);
       nb::object prepared;
       if (!tensor || port == signature->inputs.end() || port->type != tensor->type()) {
-        prepared = owner.attr("_prepare")(key, value);
+        prepared = call_python(nb::getattr(owner, "_prepare"), key, value);
         name = nb::cast<std::string_view>(prepared[0]);
         tensor = narrowed(to_tensor(prepared[1]), name);
       }
@@ -147,7 +147,8 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
   try {
     std::rethrow_exception(failure);
   } catch (const Error& error) {
-    const nb::object type = nb::module_::import_("inferry._errors").attr("type_of")(static_cast<int>(error.status()));
+    const nb::object type_of = nb::module_::import_("inferry._errors").attr("type_of");
+    const nb::object type = call_python(type_of, nb::int_(static_cast<int>(error.status())));
     PyErr_SetObject(type.ptr(), to_text(error.what()).ptr());
   }
 }

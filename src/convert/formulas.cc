@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/check.h"
 #include "ops/cumulate.h"
@@ -57,12 +58,9 @@ Values plainer(const Site& s, const Reshape& /*op*/) {
   return shape && shape->count() == 0 ? Values{s.builder().constant(Tensor(s.output().element, *shape))} : Values{};
 }
 
-// One that moves only axes of size 1 copies nothing.
 Values plainer(const Site& s, const Transpose& op) {
   const Value x = s.input(0);
-  std::vector<int> order = op.order;
-  std::erase_if(order, [&](int axis) { return x.dim(axis) == 1; });
-  if (!std::ranges::is_sorted(order) || !constant_sizes(x.dims(), s.output().dims)) return {};
+  if (!only_reshapes(op, {x}) || !constant_sizes(x.dims(), s.output().dims)) return {};
   Builder& b = s.builder();
   return {reshape(b, x, gather(b, shape_of(b, x), integers(b, to_list(op.order)), 0))};
 }

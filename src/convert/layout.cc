@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/detection.h"
 #include "ops/formulas.h"
@@ -12,6 +13,8 @@
 
 namespace inferry::conversion {
 namespace {
+
+constexpr int kLongestDetour = 8;
 
 Values wrap_sampler(const Patch& p) {
   Builder& b = p.builder();
@@ -53,8 +56,9 @@ Values sink_with_other_inputs(const Patch& p) {
   if (std::ranges::none_of(p.inputs(), is_image)) return {};
   Builder& b = p.builder();
   Values inputs = p.inputs();
-  for (Value& x : inputs)
-    x = is_image(x) ? x.operand(0) : x.rank() == 0 ? x : to_channels_first(b, with_rank(b, x, rank));
+  for (Value& x : inputs) {
+    if (x.rank() > 0) x = is_image(x) ? x.operand(0) : to_channels_first(b, with_rank(b, x, rank));
+  }
   const int axis = join == nullptr || join->axis == 0 ? 0 : join->axis % (rank - 1) + 1;
   return {to_channels_last(b, p.emit(join != nullptr ? Op(Concat{axis}) : p.op(), inputs))};
 }
@@ -70,6 +74,17 @@ Values cancel_around_softmax(const Patch& p) {
   }
   return {p.emit_over(p.input(0), Softmax{before->order[softmax->axis], softmax->logarithm},
                       {p.input(0).operand(0).operand(0)})};
+}
+
+// Reshapes that end where they began, as around Keras's global pools, would cost the runtimes their own layouts.
+Values cancel_reshapes(const Patch& p) {
+  if (!only_reshapes(p.op(), p.inputs())) return {};
+  const Dims dims = Site(p).output().dims;
+  Value x = p.input(0);
+  for (int steps = 0; x.dims() != dims; ++steps, x = x.operand(0)) {
+    if (steps == kLongestDetour || !only_reshapes(x.node->op, x.node->inputs)) return {};
+  }
+  return {x};
 }
 
 }  // namespace
@@ -92,7 +107,7 @@ Value emit_channels_first(Builder& b, const Op& op, Values inputs) {
 Graph with_channels_first(Graph graph) {
   const std::array<Rule, 3> wrappers{plain_window, plain_resize, wrap_sampler};
   std::vector<Rule> rules = layout_rules();
-  rules.insert(rules.end(), {sink_with_other_inputs, cancel_around_softmax});
+  rules.insert(rules.end(), {sink_with_other_inputs, cancel_around_softmax, cancel_reshapes});
   return rewrite_fully(rewrite_fully(std::move(graph), wrappers), rules);
 }
 

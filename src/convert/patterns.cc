@@ -50,6 +50,13 @@ std::optional<double> uniform_value(Value value) {
   return is_uniform && (!is_summed || first == 0) ? std::optional(first) : std::nullopt;
 }
 
+bool only_reshapes(const Op& op, const Values& inputs) {
+  if (op.as<Transpose>() == nullptr) return op.traits().is_view;
+  std::vector<int> order = op.as<Transpose>()->order;
+  std::erase_if(order, [&](int axis) { return inputs[0].dim(axis) == 1; });
+  return std::ranges::is_sorted(order);
+}
+
 std::optional<Clamp> as_clamp(const Op& op, const Values& inputs) {
   const bool ends_with_min = op == Op(Binary{BinaryKind::min});
   if (!ends_with_min && op != Op(Binary{BinaryKind::max})) return std::nullopt;

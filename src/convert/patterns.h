@@ -15,6 +15,9 @@ Values operands_of(Value value, BinaryKind kind);
 // The number in every element, if the value is only a constant that has been spread or moved.
 std::optional<double> uniform_value(Value value);
 
+// Whether the op is a view, or a Transpose that moves only axes of size 1.
+bool only_reshapes(const Op& op, const Values& inputs);
+
 // min(max(x, low), high), either way round, with constant bounds.
 struct Clamp {
   Value x;

@@ -76,7 +76,8 @@ class Packing {
   // One direction's outputs, back at their steps. A masked step gets zeros, or with `first_h` the latest h.
   Value unpacked(Value outputs, bool backwards, Value first_h) const {
     const Value place = backwards ? sub(b_, seen_, counts_) : sub(b_, seen_, 1);
-    const Value has_output = !first_h ? mask_ : backwards ? less(b_, place, lengths_) : less(b_, integer(b_, 0), seen_);
+    const Value has_begun = backwards ? less(b_, place, lengths_) : less(b_, integer(b_, 0), seen_);
+    const Value has_output = first_h ? has_begun : mask_;
     const Value found = at_steps(b_, outputs, select(b_, has_output, place, integer(b_, 0)));
     return select(b_, unsqueeze(b_, has_output, {2}), found, first_h ? first_h : zero(b_, outputs.element()));
   }

@@ -64,7 +64,8 @@ std::string Names::unique(const std::string& wanted) {
 
 std::string Names::unique(const Node& node) {
   const auto* op = node.op.as<TargetOp>();
-  const std::string_view type = op != nullptr ? op->spelling.type : node.outputs[0].constant ? "Constant" : "Input";
+  const std::string_view leaf = node.outputs[0].constant ? "Constant" : "Input";
+  const std::string_view type = op != nullptr ? op->spelling.type : leaf;
   return unique(node.origin.node.empty() ? std::string(type) : fmt::format("{}/{}", node.origin.node, type));
 }
 

@@ -133,6 +133,7 @@ class Search {
   // First one rank for all, and then every mixture.
   static std::vector<std::vector<int>> rank_orders(size_t count) {
     std::vector<std::vector<int>> orders;
+    orders.reserve(kLikelyRanks.size());
     for (const int rank : kLikelyRanks) orders.emplace_back(count, rank);
     for (size_t number = 1; count > 1 && number < kMostImports; ++number) {
       std::vector<int> ranks;

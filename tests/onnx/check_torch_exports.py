@@ -44,7 +44,7 @@ def pictures(x, up, group, instance):
     y = functional.pixel_shuffle(group(up(functional.pad(x, (1, 1, 1, 1), "reflect"))), 2)
     y = functional.interpolate(instance(y), scale_factor=0.5, mode="bilinear")
     y = functional.grid_sample(y, y.permute(0, 2, 3, 1).tanh(), align_corners=False)
-    y = functional.unfold(functional.adaptive_avg_pool2d(y, 5).roll(1, 2).flip(3), 2)
+    y = functional.unfold(functional.avg_pool2d(y, 3, 2, 1, ceil_mode=True).roll(1, 2).flip(3), 2)
     return functional.normalize(functional.mish(y).masked_fill(y < -0.2, 1).tril(), dim=1)
 
 

@@ -61,9 +61,8 @@ Values resize(const Site& s, const Resize& op) {
   Values parts;
   for (int axis = 0; axis < 4; ++axis) {
     const int64_t at = std::ranges::find(op.axes, axis - 1) - op.axes.begin();
-    parts.push_back(at < std::ssize(op.axes) ? slice(b, target, 0, at, at + 1)
-                    : has_scales             ? b.constant(Tensor::vector<float>({1}))
-                                             : sizes_of(b, x, axis, axis + 1));
+    const Value unchanged = has_scales ? b.constant(Tensor::vector<float>({1})) : sizes_of(b, x, axis, axis + 1);
+    parts.push_back(at < std::ssize(op.axes) ? slice(b, target, 0, at, at + 1) : unchanged);
   }
   Values inputs{x, omitted(s),
                 is_whole && !has_scales ? b.constant(Tensor::vector(whole_scales)) : concat(b, parts, 0)};

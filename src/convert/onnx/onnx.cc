@@ -139,7 +139,8 @@ class GraphWriter {
   void write_node(Message& graph, const Node& node, const TargetOp& op) {
     Message message(graph, 1);
     const bool is_loop = op.spelling.type == "Loop";
-    const size_t own_inputs = op.bodies.empty() ? node.inputs.size() : is_loop ? 2 + op.states : 1;
+    const size_t before_captures = is_loop ? 2 + op.states : 1;
+    const size_t own_inputs = op.bodies.empty() ? node.inputs.size() : before_captures;
     std::vector<std::string> inputs;
     for (const Value input : std::span(node.inputs).first(own_inputs)) inputs.push_back(names_[input]);
     while (!inputs.empty() && inputs.back().empty()) inputs.pop_back();
@@ -157,7 +158,7 @@ class GraphWriter {
     for (const Attribute& attribute : op.attributes) add_attribute(message, attribute);
     for (size_t i = 0; i < op.bodies.size(); ++i) {
       Message attribute(message, 5);
-      add_text(attribute, 1, is_loop ? "body" : i == 0 ? "then_branch" : "else_branch");
+      add_text(attribute, 1, is_loop ? "body" : word_for(i, {"then_branch", "else_branch"}));
       attribute.add_enum(20, 5);
       Message body(attribute, 6);
       write_body(body, *op.bodies[i], name, std::span(node.inputs).subspan(own_inputs));

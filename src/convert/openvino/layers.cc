@@ -33,10 +33,10 @@ Values convolve(const Site& s, const Window& window, int64_t groups, bool is_tra
   if (window.rank() > 3) return {};
   Attributes attributes = window_attributes(window);
   if (is_transposed) attributes.push_back({"output_padding", output_padding(window)});
-  const char* type = is_transposed ? (groups > 1 ? "GroupConvolutionBackpropData" : "ConvolutionBackpropData")
-                                   : (groups > 1 ? "GroupConvolution" : "Convolution");
-  const Value y =
-      s.on({s.input(0), groups > 1 ? split_axis(b, s.input(1), 0, groups) : s.input(1)}, type, attributes)[0];
+  const char* grouped = is_transposed ? "GroupConvolutionBackpropData" : "GroupConvolution";
+  const char* whole = is_transposed ? "ConvolutionBackpropData" : "Convolution";
+  const Value weights = groups > 1 ? split_axis(b, s.input(1), 0, groups) : s.input(1);
+  const Value y = s.on({s.input(0), weights}, groups > 1 ? grouped : whole, attributes)[0];
   if (uniform_value(s.input(2)) == 0) return {y};
   return {add(b, y, with_trailing_rank(b, with_rank(b, s.input(2), 2), y.rank()))};
 }

@@ -248,7 +248,7 @@ void write_openvino(NamedGraph model, const fs::path& xml, const fs::path& weigh
   PendingFile weights_file(weights);
   pugi::xml_document document;
   NetWriter(weights_file)
-      .write_main(add_element(document, "net", {{"name", xml.stem().string()}, {"version", 11}}), model);
+      .write_main(add_element(document.root(), "net", {{"name", xml.stem().string()}, {"version", 11}}), model);
   std::ostringstream text;
   document.save(text);
   xml_file.append(text.str());

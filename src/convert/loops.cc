@@ -22,6 +22,16 @@ Type with_fixed_sizes_only(const Type& type) {
   return result;
 }
 
+// OpenVINO's Select turns INT64_MAX into a negative number, so a count that may be endless gets a smaller end.
+Value with_smaller_infinity(Builder& b, Value turns) {
+  if (turns.made_by<Select>() == nullptr) return turns;
+  Values operands = turns.node->inputs;
+  for (Value& operand : operands) {
+    if (operand.rank() == 0 && operand.type().integers() == Dims{INT64_MAX}) operand = integer(b, 1 << 30);
+  }
+  return b.emit(Select{}, operands);
+}
+
 Values emit_loop(Builder& b, Value most_turns, Value condition, const Values& firsts, const std::vector<Type>& types,
                  const LoopBuilder& body) {
   const auto as_scalar = [](Builder& builder, Value x) { return squeeze(builder, x, axes_from(0, x.rank())); };
@@ -43,7 +53,7 @@ Values emit_loop(Builder& b, Value most_turns, Value condition, const Values& fi
   }
   loop.bodies = {std::make_shared<const Graph>(inner.finish(results))};
 
-  Values inputs{as_scalar(b, most_turns), as_scalar(b, condition)};
+  Values inputs{as_scalar(b, with_smaller_infinity(b, most_turns)), as_scalar(b, condition)};
   inputs.insert(inputs.end(), firsts.begin(), firsts.end());
   inputs.insert(inputs.end(), inner.captures().begin(), inner.captures().end());
   return b.emit_all(loop, inputs);

@@ -26,9 +26,9 @@ from onnx_harness import Crashed, Refused, as_saved, command, run
 from test_node_cases import Adapter, as_array, collect_testcases, right_outputs
 
 try:
-    import openvino
+    from openvino import compile_model
 except ImportError:
-    openvino = None
+    compile_model = None
 
 MODEL_FILES = ("model.pb", "model-symbol.json", "model.xml", "model.onnx", "whole.h5", "whole.keras", "parts.json")
 # Models that must fail, and one that needs MXNet's freedom to feed integers.
@@ -43,6 +43,7 @@ EXCUSED = {
     },
     "xml": {
         "partitioned_variables.* y4": "it computes int64 in 32 bits",
+        "cast.*DOUBLE": "it converts float64 to and from float32 with saturation",
         "math.casts.* y6": "it drops a cast to bfloat16 and back",
         "math.quantization.* y2": "its optimiser fails on a clamp from 0 to 0",
     },
@@ -125,7 +126,7 @@ def load_in_onnxruntime(path):
 
 def load_in_openvino(path):
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
-    model = openvino.compile_model(path, "CPU", settings)
+    model = compile_model(path, "CPU", settings)
 
     def answer(feeds):
         results = model(feeds)
@@ -189,7 +190,7 @@ def outcome(case, path, outputs, may_fix):
         if not all(is_fed_as_declared(port, case.runs[0][0]) for port in ports):
             return "skipped", "it feeds a tensor that is no input, or an MXNet input of another type than float32"
         readers = {"reread": lambda feeds: run(path, feeds)}
-        if path.suffix == ".onnx" or openvino:
+        if path.suffix == ".onnx" or compile_model:
             readers = {"wrong": (load_in_onnxruntime if path.suffix == ".onnx" else load_in_openvino)(path), **readers}
         for inputs, wanted in case.runs:
             feeds = {port["name"]: feed_for(port["name"], inputs) for port in ports}
@@ -224,7 +225,7 @@ def main():
     parser.add_argument("--match", default="")
     parser.add_argument("--all", action="store_true", help="every model must convert whole, with no flags")
     arguments = parser.parse_args()
-    if arguments.ending == "xml" and not openvino:
+    if arguments.ending == "xml" and not compile_model:
         parser.error("this needs the openvino package")
     counts = collections.Counter()
     with tempfile.TemporaryDirectory() as scratch:

@@ -96,7 +96,7 @@ void Service::declare(const std::vector<DeclaredInput>& inputs) {
 }
 
 void Service::start(int python_workers) {
-  pool_->resize(runs_python() ? python_workers : std::min(usable_cores(), WorkerPool::kMostWorkers));
+  pool_->resize(runs_python() ? python_workers : usable_cores());
   if (std::optional<Error> failure = pool_->settle()) throw std::move(*failure);
 }
 

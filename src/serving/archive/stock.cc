@@ -57,7 +57,7 @@ std::string checksum_of_file(const fs::path& file) {
 }
 
 std::optional<StockService> recognize_service(const std::string& checksum) {
-  const auto known = std::ranges::find(kServices, checksum, &KnownFile::checksum);
+  const auto* const known = std::ranges::find(kServices, checksum, &KnownFile::checksum);
   const std::string_view name = known == kServices.end() ? "" : known->name;
   if (name == "mxnet_model_service.py" || checksum == checksum_of_text(stock_source(false))) return StockService::lists;
   if (name == "mxnet_vision_service.py" || checksum == checksum_of_text(stock_source(true))) {

@@ -41,10 +41,10 @@ void WorkerPool::submit(Task task) {
 }
 
 void WorkerPool::resize(int count) {
-  if (count > kMostWorkers) throw invalid("a model may have {} workers, not {}", kMostWorkers, count);
+  count = std::clamp(count, 0, kMostWorkers);
   std::unique_lock lock(mutex_);
   retired_.remove_if([](const Slot& slot) { return slot.finished; });
-  while (std::ssize(slots_) > std::max(count, 0)) {
+  while (std::ssize(slots_) > count) {
     slots_.back().thread.request_stop();
     retired_.splice(retired_.end(), slots_, std::prev(slots_.end()));
   }

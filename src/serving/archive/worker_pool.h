@@ -75,7 +75,7 @@ class WorkerPool {
 
   void submit(Task task);
 
-  // Returns at once. A worker that is retired first finishes its batch.
+  // Returns at once, with no more than kMostWorkers. A worker that is retired first finishes its batch.
   void resize(int count);
   // Waits until the retired workers have gone and the others have started. Returns why one could not, if so.
   std::optional<Error> settle(Deadline give_up = Deadline::max());

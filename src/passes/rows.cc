@@ -234,7 +234,10 @@ class RowFlow {
     const auto* pad = node.op.as<Pad>();
     const auto* resize = node.op.as<Resize>();
     if (slice == nullptr && pad == nullptr && resize == nullptr) return false;
-    const std::vector<int>& axes = slice != nullptr ? slice->axes : (pad != nullptr ? pad->axes : resize->axes);
+    std::vector<int> axes;
+    if (slice != nullptr) axes = slice->axes;
+    if (pad != nullptr) axes = pad->axes;
+    if (resize != nullptr) axes = resize->axes;
     const auto place = static_cast<size_t>(std::ranges::find(axes, row_axis) - axes.begin());
     for (const Value amounts : std::span(node.inputs).subspan(1)) {
       if (of(amounts).is_shared()) continue;

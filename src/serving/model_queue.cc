@@ -240,6 +240,11 @@ bool ModelQueue::run_merged(std::span<Ticket> batch) {
     return false;
   }
   const Clock::time_point end = Clock::now();
+  // Or a busy model that was once preempted would never run inline again.
+  if (end - start < kQuickTime) {
+    const int64_t quickness = quickness_.load(std::memory_order_relaxed) + std::ssize(batch);
+    quickness_.store(std::min(quickness, 2 * kInlineQuickness), std::memory_order_relaxed);
+  }
   metrics_->count_run(batch.size(), rows);
   learn_cost(end - start, rows);
   for (size_t i = 0; i < batch.size(); ++i) {

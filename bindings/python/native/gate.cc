@@ -1,6 +1,5 @@
 #include "gate.h"
 
-#include <cxxabi.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -20,11 +19,15 @@ thread_local PyThreadState* released_state = nullptr;
 // Python ends a thread that asks for the GIL too late by unwinding it, which C++ frames would turn into a crash.
 template <class Call>
 void or_sleep(Call call) {
-  try {
-    call();
-  } catch (const abi::__forced_unwind&) {
-    while (true) pause();
-  }
+  struct Guard {
+    bool is_unwinding = true;
+    ~Guard() {
+      if (!is_unwinding) return;
+      while (true) pause();
+    }
+  } guard;
+  call();
+  guard.is_unwinding = false;
 }
 
 void leave_engine() {

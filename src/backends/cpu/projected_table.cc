@@ -97,11 +97,12 @@ std::optional<TableRows> TableFinder::operator()(Builder& builder, Value x) {
   }
   builder.set_origin(x.node->origin);
   Value numbers = builder.emit(*lookup, {all_rows, x.operand(1)});
-  for (auto move = moves.rbegin(); move != moves.rend(); ++move) {
-    Values inputs = move->second->inputs;
+  std::ranges::reverse(moves);
+  for (const auto& [op, node] : moves) {
+    Values inputs = node->inputs;
     inputs.front() = numbers;
-    builder.set_origin(move->second->origin);
-    numbers = builder.emit(move->first, inputs);
+    builder.set_origin(node->origin);
+    numbers = builder.emit(op, inputs);
   }
   builder.set_origin(origin);
   return TableRows{*table, numbers};

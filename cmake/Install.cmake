@@ -6,7 +6,9 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/inferry)
 install(TARGETS inferry EXPORT inferry
   LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS inferry_hdf5 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+if(INFERRY_KERAS)
+  install(TARGETS inferry_hdf5 LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+endif()
 install(DIRECTORY include/inferry TYPE INCLUDE COMPONENT development)
 install(EXPORT inferry NAMESPACE inferry:: FILE inferryConfig.cmake DESTINATION ${package_dir} COMPONENT development)
 write_basic_package_version_file(inferryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -17,7 +19,7 @@ configure_file(cmake/inferry.pc.in inferry.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/inferry.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 
 # A system's own jieba is found when a text pipeline needs it. A package that stands alone carries this component.
-find_path(JIEBA_FOLDER finalseg/prob_emit.py PATHS /usr/lib/python3/dist-packages/jieba)
+find_path(JIEBA_FOLDER finalseg/prob_emit.py PATHS /usr/lib/python3/dist-packages/jieba NO_CMAKE_FIND_ROOT_PATH)
 if(JIEBA_FOLDER)
   set(dictionary COMPONENT dictionary EXCLUDE_FROM_ALL)
   set(tables start trans emit)

@@ -9,6 +9,15 @@ function(inferry_layer name)
   target_link_libraries(inferry_${name} PUBLIC ${arg_USES} ${arg_LIBRARIES})
 endfunction()
 
+# inferry_leave_out(PATTERN... [EXCEPT file...])
+# Keeps the current folder's target from compiling the sources that match, in any subfolder.
+function(inferry_leave_out)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" EXCEPT)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_UNPARSED_ARGUMENTS})
+  list(REMOVE_ITEM sources ${arg_EXCEPT})
+  set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
+endfunction()
+
 # inferry_test(NAME [USES layer...] [LIBRARIES target...])
 # Makes the GoogleTest program NAME_test from the sources in the current folder.
 function(inferry_test name)

@@ -18,6 +18,17 @@ set(CMAKE_CXX_FLAGS_SANITIZE "-O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTI
 # Designated initialisers leave fields out on purpose. GCC 12 reports -Wrestrict falsely inside std::string.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)")
+  include(${CMAKE_CURRENT_LIST_DIR}/Arm.cmake)
+endif()
+if(CMAKE_CROSSCOMPILING)
+  # What is built for another machine holds no path of this one, and finds its libraries in lib/ even before it is
+  # installed. Unlike a RUNPATH, an RPATH serves the libraries' own needs too.
+  add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -ffile-prefix-map=${CMAKE_SYSROOT}/=/)
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+  add_link_options(LINKER:--disable-new-dtags)
+endif()
+
 if(INFERRY_SANITIZERS)
   add_compile_options(-fsanitize=${INFERRY_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${INFERRY_SANITIZERS})

@@ -3,29 +3,30 @@
 #   build  the compiler and the libraries
 #   test   GoogleTest, a JDK with Maven, and a Python environment in build/venv
 #   lint   the formatters, linters and type checker
+# armv7 and aarch64 stand apart: a cross compiler and an emulator.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 level=${1:-build}
 case $level in
-  build | test | lint) ;;
+  build | test | lint | armv7 | aarch64) ;;
   *)
-    echo "usage: $0 [build|test|lint]" >&2
+    echo "usage: $0 [build|test|lint|armv7|aarch64]" >&2
     exit 1
     ;;
 esac
 
-packages=(
-  g++ cmake ninja-build ccache pkg-config curl
-  libfmt-dev libxxhash-dev libhwy-dev libprotozero-dev libkissfft-dev libre2-dev libutf8proc-dev libsnappy-dev libisal-dev
-  libfarmhash-dev libjpeg-dev libpng-dev libyaml-cpp-dev libhdf5-dev
-  libboost1.81-dev libsimdjson-dev libfast-float-dev libspdlog-dev libcli11-dev libzip-dev
-  libpugixml-dev libwebp-dev python3-jieba zlib1g-dev libssl-dev prometheus-cpp-dev
-  libgrpc++-dev libprotobuf-dev protobuf-compiler
-)
+# shellcheck source=scripts/libraries.sh
+source scripts/libraries.sh
+packages=(cmake ninja-build ccache pkg-config curl python3-jieba)
+case $level in
+  armv7) packages+=(g++-arm-linux-gnueabihf qemu-user-static) ;;
+  aarch64) packages+=(g++-aarch64-linux-gnu qemu-user-static) ;;
+  *) packages+=(g++ "${libraries[@]}" libgrpc++-dev libprotobuf-dev protobuf-compiler) ;;
+esac
 requirements=()
-if [[ $level != build ]]; then
-  packages+=(libgtest-dev libgmock-dev python3-venv python3-dev default-jdk-headless maven patchelf)
+if [[ $level == test || $level == lint ]]; then
+  packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf)
   requirements+=(scripts/requirements-test.txt)
 fi
 if [[ $level == lint ]]; then

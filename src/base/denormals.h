@@ -9,7 +9,6 @@
 namespace inferry {
 
 // Treats denormal floats as zero on this thread while it lives: they cost some processors a hundred cycles each.
-// ARMv7's NEON always does so.
 class FlushDenormals {
  public:
   FlushDenormals() : saved_(mode()) { set_mode(saved_ | kFlushBits); }
@@ -26,6 +25,10 @@ class FlushDenormals {
   static constexpr uint32_t kFlushBits = 1U << 24;  // FPCR.FZ
   static uint32_t mode() { return __builtin_aarch64_get_fpcr(); }
   static void set_mode(uint32_t mode) { __builtin_aarch64_set_fpcr(mode); }
+#elif defined(__ARM_FP)
+  static constexpr uint32_t kFlushBits = 1U << 24;  // FPSCR.FZ, for scalars. NEON always flushes.
+  static uint32_t mode() { return __builtin_arm_get_fpscr(); }
+  static void set_mode(uint32_t mode) { __builtin_arm_set_fpscr(mode); }
 #else
   static constexpr uint32_t kFlushBits = 0;
   static uint32_t mode() { return 0; }

@@ -12,14 +12,15 @@ Shape Shape::filled(int rank, int64_t size) {
 
 int64_t Shape::count(int first, int last) const {
   // Zeros are left out of the product, so that no stride of an empty tensor can overflow either.
-  int64_t product = 1;
+  // Counting in the width of an address lets any size of a tensor serve as an index or a length.
+  ptrdiff_t product = 1;
   bool empty = false;
   for (int axis = first; axis < last; ++axis) {
     if (sizes_[axis] < 0) throw invalid("size {} on axis {} is negative", sizes_[axis], axis);
     if (sizes_[axis] == 0) {
       empty = true;
     } else if (__builtin_mul_overflow(product, sizes_[axis], &product)) {
-      throw over_limit("shape {} has more elements than 64 bits can count", to_string(*this));
+      throw over_limit("shape {} has more elements than {} bits can count", to_string(*this), 8 * sizeof product);
     }
   }
   return empty ? 0 : product;

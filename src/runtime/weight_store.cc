@@ -29,7 +29,7 @@ Tensor WeightStore::get_tensor(const Tensor& source, std::string_view form, Func
   return Tensor::borrow(tensor->type(), tensor->shape(), tensor->raw(), tensor);
 }
 
-std::shared_ptr<void> WeightStore::allocate_growth(size_t bytes) const {
+std::shared_ptr<void> WeightStore::allocate_growth(uint64_t bytes) const {
   size_t left = *growth_left_;
   do {
     if (left < bytes) return nullptr;

@@ -30,7 +30,7 @@ class WeightStore {
   Tensor get_tensor(const Tensor& source, std::string_view form, FunctionRef<Tensor()> make);
 
   // Memory for a larger, faster form of some weights; null once the budget is spent. Freeing it refunds the budget.
-  std::shared_ptr<void> allocate_growth(size_t bytes) const;
+  std::shared_ptr<void> allocate_growth(uint64_t bytes) const;
 
  private:
   std::shared_ptr<void> get_any(const Tensor& source, std::string_view form, FunctionRef<std::shared_ptr<void>()> make);

@@ -144,7 +144,8 @@ class NetWriter {
     const std::string_view bytes = bytes_of(*value.constant());
     const auto [stored, is_new] = offsets_.try_emplace(bytes);
     if (is_new) {
-      weights_.append(std::string(-weights_.size() % std::min(kAlignment, std::bit_ceil(bytes.size())), '\0'));
+      weights_.append(
+          std::string(-weights_.size() % std::min<uint64_t>(kAlignment, std::bit_ceil(bytes.size())), '\0'));
       stored->second = static_cast<int64_t>(weights_.size());
       weights_.append(bytes);
     }

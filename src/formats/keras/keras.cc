@@ -13,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kNewestVersion = "3.16";
-constexpr std::string_view kZipSignature = "PK\x03\x04";
 
 Hdf5File read_weights(const fs::path& path) try { return read_hdf5(read_file(path)); } catch (const Error& error) {
   throw error.about(path.string());
@@ -95,18 +94,6 @@ std::shared_ptr<const Source> read_architecture(std::string_view text, const fs:
 }
 
 }  // namespace
-
-bool starts_like_model(std::string_view head) {
-  if (head.starts_with(kHdf5Signature) || head.starts_with(kZipSignature)) return true;
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
-  const auto skip_space = [&] { head.remove_prefix(std::min(head.size(), head.find_first_not_of(" \t\r\n"))); };
-  skip_space();
-  if (!head.starts_with('{')) return false;
-  head.remove_prefix(1);
-  skip_space();
-  const auto first_keys = words(R"("backend" "build_config" "class_name" "config" "keras_version" "module")");
-  return std::ranges::any_of(first_keys, [&](std::string_view key) { return head.starts_with(key); });
-}
 
 std::shared_ptr<const Source> read(std::string_view bytes, const fs::path& file, const fs::path& weights) {
   if (bytes.starts_with(kHdf5Signature)) return read_whole_hdf5(bytes, weights);

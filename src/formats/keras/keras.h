@@ -8,6 +8,8 @@
 
 namespace inferry::keras {
 
+inline constexpr std::string_view kZipSignature = "PK\x03\x04";
+
 // Whether a file with these first bytes could be a Keras model: HDF5, a .keras archive, or an architecture in JSON.
 bool starts_like_model(std::string_view head);
 

@@ -9,6 +9,8 @@
 
 namespace inferry::mxnet {
 
+inline constexpr std::string_view kSymbolEnding = "-symbol.json";
+
 // Whether a file with these first bytes could be a symbol, or a .params file.
 bool starts_like_model(std::string_view head);
 bool starts_like_weights(std::string_view head);

@@ -144,11 +144,6 @@ class OnnxSource final : public Source {
 
 }  // namespace
 
-// Writers put the fields in order, and the first is the IR's version, a small number.
-bool starts_like_model(std::string_view head) {
-  return head.starts_with('\x08') && (head.size() == 1 || (head[1] > 0 && head[1] < 64));
-}
-
 std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file) {
   return std::make_shared<const OnnxSource>(parse_model(bytes, file));
 }

@@ -10,8 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kSavedModelStart = "\x08\x01\x12";
-
 class TensorFlowSource final : public Source {
  public:
   TensorFlowSource(std::string format, MetaGraph meta, const fs::path& checkpoint, const fs::path& folder)
@@ -181,22 +179,6 @@ fs::path checkpoint_of(const fs::path& meta_file, fs::path weights) {
 }
 
 }  // namespace
-
-bool starts_like_model(std::string_view head) {
-  const auto after_length = [&](size_t at) {
-    while (at < head.size() && static_cast<unsigned char>(head[at]) >= 0x80) ++at;
-    return at + 1;
-  };
-  // ONNX's IR version 1 starts as a SavedModel does, but with its producer's short name where that has a graph.
-  if (head.starts_with(kSavedModelStart)) {
-    const size_t content = after_length(kSavedModelStart.size());
-    return content > kSavedModelStart.size() + 1 || content >= head.size() || head[content] == '\x0a';
-  }
-  // A node, or what a meta graph says of itself, and the tag of a string or a message within it.
-  constexpr std::string_view kTags = "\x0a\x12\x1a\x22\x2a";
-  const size_t content = after_length(1);
-  return head.starts_with('\x0a') && (content >= head.size() || kTags.find(head[content]) != std::string_view::npos);
-}
 
 std::shared_ptr<const Source> read(std::string_view bytes, const fs::path& file, const ReadOptions& options) {
   const fs::path folder = file.empty() ? file : fs::absolute(file).parent_path();

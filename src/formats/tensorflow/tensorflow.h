@@ -9,6 +9,8 @@
 
 namespace inferry::tensorflow {
 
+inline constexpr std::string_view kSavedModelStart = "\x08\x01\x12";
+
 // Whether a file with these first bytes could be a SavedModel's saved_model.pb, a GraphDef or a MetaGraphDef.
 bool starts_like_model(std::string_view head);
 

@@ -68,8 +68,8 @@ class Matcher {
         text_(text),
         registers_(program.registers),
         steps_left_(kFreeSteps + kStepsPerInstruction * std::ssize(program.code) * std::ssize(text)) {
-    const size_t visits = (text.size() + 1) * program.joins;
-    if (visits > kMostVisits) give_up();
+    const uint64_t visits = (uint64_t{text.size()} + 1) * program.joins;
+    if (visits > std::min(kMostVisits, visited_.max_size())) give_up();
     visited_.resize(visits);
   }
 

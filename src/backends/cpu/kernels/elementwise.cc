@@ -31,11 +31,11 @@ void ApplyUnary(const Unary& op, const float* in, float* out, int64_t count) {
   switch (op.kind) {
     case UnaryKind::abs: return INFERRY_MAP(hn::Abs(x));
     case UnaryKind::neg: return INFERRY_MAP(hn::Neg(x));
-    case UnaryKind::floor: return INFERRY_MAP(hn::Floor(x));
-    case UnaryKind::ceil: return INFERRY_MAP(hn::Ceil(x));
+    case UnaryKind::floor: return INFERRY_MAP(floor(x));
+    case UnaryKind::ceil: return INFERRY_MAP(ceil(x));
     case UnaryKind::round: return INFERRY_MAP(round(x));
-    case UnaryKind::sqrt: return INFERRY_MAP(hn::Sqrt(x));
-    case UnaryKind::reciprocal: return INFERRY_MAP(splat(1) / x);
+    case UnaryKind::sqrt: return INFERRY_MAP(sqrt(x));
+    case UnaryKind::reciprocal: return INFERRY_MAP(quotient(splat(1), x));
     case UnaryKind::exp: return INFERRY_MAP(exp(x));
     case UnaryKind::log: return INFERRY_MAP(log(x));
     case UnaryKind::erf: return INFERRY_MAP(erf(x));
@@ -80,7 +80,7 @@ void ApplyBinary(BinaryKind kind, Operand first, Operand second, float* out, int
     case BinaryKind::add: return INFERRY_ZIP(hn::Add(a, b));
     case BinaryKind::sub: return INFERRY_ZIP(hn::Sub(a, b));
     case BinaryKind::mul: return INFERRY_ZIP(hn::Mul(a, b));
-    case BinaryKind::div: return INFERRY_ZIP(hn::Div(a, b));
+    case BinaryKind::div: return INFERRY_ZIP(quotient(a, b));
     case BinaryKind::min: return INFERRY_ZIP(smaller(a, b));
     case BinaryKind::max: return INFERRY_ZIP(larger(a, b));
     case BinaryKind::prelu: return INFERRY_ZIP(prelu(a, b));

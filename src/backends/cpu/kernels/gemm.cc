@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "backends/cpu/kernels/isa.h"
@@ -18,8 +19,9 @@ HWY_BEFORE_NAMESPACE();
 namespace inferry::cpu::HWY_NAMESPACE {
 namespace {
 
-// How much of b is worked through at a time. It stays in a 256 KiB second-level cache beside the next piece.
-constexpr int64_t kPieceFloats = 16 * int64_t{1024};
+// How much of b is worked through at a time, or up to twice as much. It stays in a 256 KiB second-level cache beside
+// the next piece. An in-order core would stall on each load from there, so on ARM it stays in a first level of 32 KiB.
+constexpr int64_t kPieceFloats = (HWY_ARCH_ARM ? 2 : 16) * int64_t{1024};
 constexpr int kLineBytes = 64;
 constexpr int kLineFloats = kLineBytes / sizeof(float);
 
@@ -66,6 +68,27 @@ HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
   return hn::MulAdd(x, weights, sum);
 }
 
+#if HWY_TARGET == HWY_NEON
+// Adds one lane of each row's pair, times a row of weights. On ARMv7 only the unfused multiply-add takes a lane.
+template <int Lane, int Rows, int Vectors, class Load>
+HWY_INLINE void add_lane_products(const float32x2_t* pairs, Load load_weights, Vector* sums) {
+  Vector weights[Vectors];
+  INFERRY_UNROLL
+  for (int v = 0; v < Vectors; ++v) weights[v] = load_weights(v);
+  INFERRY_UNROLL
+  for (int i = 0; i < Rows * Vectors; ++i) {
+#if HWY_ARCH_ARM_V7
+    sums[i].raw = vmlaq_lane_f32(sums[i].raw, weights[i % Vectors].raw, pairs[i / Vectors], Lane);
+#else
+    // Given the intrinsic, GCC loads each lane apart, and runs out of registers.
+    asm("fmla %0.4s, %1.4s, %2.s[%3]"
+        : "+w"(sums[i].raw)
+        : "w"(weights[i % Vectors].raw), "w"(pairs[i / Vectors]), "i"(Lane));
+#endif
+  }
+}
+#endif
+
 template <bool Narrow, int Rows, int Vectors, bool Ragged>
 HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   constexpr int kWidth = std::min(Vectors, kPanelVectors) * kLanes;
@@ -104,14 +127,15 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   const auto vector_of = [&](const float* row, int v) INFERRY_INLINE_LAMBDA {
     return Whole::load(row + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
   };
+  const auto row_of = [&](int r)
+                          INFERRY_INLINE_LAMBDA { return r < 3 ? upper + r * a_stride : lower + (r - 3) * a_stride; };
   const auto step = [&](int k) INFERRY_INLINE_LAMBDA {
     Vector weights[Vectors];
     INFERRY_UNROLL
     for (int v = 0; v < Vectors; ++v) weights[v] = vector_of(b + k * kWidth, v);
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const float* row = r < 3 ? upper + r * a_stride : lower + (r - 3) * a_stride;
-      const Vector x = splat(row[k]);
+      const Vector x = splat(row_of(r)[k]);
       INFERRY_UNROLL
       for (int v = 0; v < Vectors; ++v)
         sums[r * Vectors + v] = add_product<Narrow>(x, weights[v], sums[r * Vectors + v]);
@@ -125,8 +149,18 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     for (int line = 0; line < kLinesPerStep; ++line, ahead += ahead_step) {
       __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
     }
+#if HWY_TARGET == HWY_NEON
+    // Loads take an in-order core's time from the arithmetic, so one load serves a row for both steps.
+    float32x2_t pairs[Rows];
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) pairs[r] = vld1_f32(row_of(r));
+    add_lane_products<0, Rows, Vectors>(pairs, [&](int v) INFERRY_INLINE_LAMBDA { return vector_of(b, v); }, sums);
+    add_lane_products<1, Rows, Vectors>(
+        pairs, [&](int v) INFERRY_INLINE_LAMBDA { return vector_of(b + kWidth, v); }, sums);
+#else
     step(0);
     step(1);
+#endif
   }
   if (strip.depth % 2 != 0) step(0);
   strip.ahead = ahead;
@@ -188,9 +222,9 @@ HWY_NOINLINE void multiply_strip(Strip& strip) {
 // All rows, times the piece of b that is `columns` wide from `column` and `depth` deep from `k`.
 template <bool Narrow>
 void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, int64_t depth) {
-  constexpr std::array<void (*)(Strip&), kGemmRows> kByRows{multiply_strip<Narrow, 1>, multiply_strip<Narrow, 2>,
-                                                            multiply_strip<Narrow, 3>, multiply_strip<Narrow, 4>,
-                                                            multiply_strip<Narrow, 5>, multiply_strip<Narrow, 6>};
+  constexpr auto kByRows = []<int... Index>(std::integer_sequence<int, Index...>) {
+    return std::array<void (*)(Strip&), kGemmRows>{multiply_strip<Narrow, Index + 1>...};
+  }(std::make_integer_sequence<int, kGemmRows>());
   const bool is_first = k == 0;
   const bool is_last = k + depth == g.depth;
   const int64_t strips = ceil_div(g.rows, kGemmRows);

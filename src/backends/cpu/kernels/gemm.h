@@ -43,8 +43,14 @@ struct MatrixSource {
 };
 void pack(const MatrixSource& source, float* packed);
 
-// The rows that the kernel works on at once.
+// The rows that the kernel works on at once. NEON keeps two steps of each row in registers, beside the sums.
+#if defined(__arm__)
+inline constexpr int64_t kGemmRows = 4;
+#elif defined(__aarch64__)
+inline constexpr int64_t kGemmRows = 5;
+#else
 inline constexpr int64_t kGemmRows = 6;
+#endif
 
 // c = finish(a @ b)
 struct Gemm {

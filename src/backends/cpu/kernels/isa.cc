@@ -35,10 +35,12 @@ struct Target {
 };
 
 Isa choose() {
-  std::vector<Target> targets{
-      {"avx512", HWY_AVX3}, {"avx2", HWY_AVX2}, {"sse4", HWY_SSE4}, {"baseline", HWY_STATIC_TARGET}};
-  std::erase_if(targets,
-                [](const Target& target) { return (hwy::SupportedTargets() & HWY_TARGETS & target.bit) == 0; });
+  std::vector<Target> targets{{"avx512", HWY_AVX3},
+                              {"avx2", HWY_AVX2},
+                              {"sse4", HWY_SSE4},
+                              {"neon", HWY_NEON},
+                              {"baseline", HWY_STATIC_TARGET}};
+  std::erase_if(targets, [](const Target& target) { return (HWY_SUPPORTED_TARGETS & HWY_TARGETS & target.bit) == 0; });
   auto chosen = targets.begin();
   if (const char* setting = std::getenv("INFERRY_ISA"); setting != nullptr && *setting != 0) {
     std::string wanted = setting;

@@ -10,6 +10,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/kernels/simd-inl.h"
@@ -24,6 +25,23 @@ HWY_INLINE Vector round(Vector x) {
   const Vector size = hn::Abs(x);
   return hn::IfThenElse(size < splat(0x1p23F), hn::CopySign(size + splat(0x1p23F) - splat(0x1p23F), x), x);
 }
+
+#if HWY_ARCH_ARM_V7
+// ARMv7's NEON only estimates quotients and roots. That serves inside the functions below, but a model's own 6 / 3 has
+// to be 2, so these go a lane at a time.
+HWY_INLINE Vector quotient(Vector a, Vector b) { return Vector(a.raw / b.raw); }
+HWY_INLINE Vector sqrt(Vector x) {
+  return Vector(float32x4_t{std::sqrt(x.raw[0]), std::sqrt(x.raw[1]), std::sqrt(x.raw[2]), std::sqrt(x.raw[3])});
+}
+// It rounds by way of integers, which have no -0.
+HWY_INLINE Vector floor(Vector x) { return hn::CopySign(hn::Floor(x), x); }
+HWY_INLINE Vector ceil(Vector x) { return hn::CopySign(hn::Ceil(x), x); }
+#else
+HWY_INLINE Vector quotient(Vector a, Vector b) { return a / b; }
+HWY_INLINE Vector sqrt(Vector x) { return hn::Sqrt(x); }
+HWY_INLINE Vector floor(Vector x) { return hn::Floor(x); }
+HWY_INLINE Vector ceil(Vector x) { return hn::Ceil(x); }
+#endif
 
 HWY_INLINE Vector log(Vector x) {
   Vector y = hn::IfThenElse(x < splat(kInfinity), hn::Log(Floats(), x), x);

@@ -26,7 +26,7 @@ using Vector = hn::Vec<Floats>;
 using Words = hn::RebindToSigned<Floats>;
 inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
 
-// How many vectors wide a panel of packed weights is: what six rows of sums leave room for in the registers.
+// How many vectors wide a panel of packed weights is: what its rows of sums leave room for in the registers.
 inline constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 
@@ -67,6 +67,22 @@ struct Part {
   HWY_INLINE void store(Vector value, float* to) const {
     hn::BlendedStore(value, hn::FirstN(Floats(), lanes), Floats(), to);
   }
+#elif HWY_TARGET == HWY_NEON
+  // A call would cost the caller every vector that it holds in a register.
+  HWY_INLINE Vector load(const float* from) const {
+    float32x4_t value = vdupq_n_f32(0);
+    if (lanes > 0) value = vld1q_lane_f32(from, value, 0);
+    if (lanes > 1) value = vld1q_lane_f32(from + 1, value, 1);
+    if (lanes > 2) value = vld1q_lane_f32(from + 2, value, 2);
+    if (lanes > 3) value = vld1q_lane_f32(from + 3, value, 3);
+    return Vector(value);
+  }
+  HWY_INLINE void store(Vector value, float* to) const {
+    if (lanes > 0) vst1q_lane_f32(to, value.raw, 0);
+    if (lanes > 1) vst1q_lane_f32(to + 1, value.raw, 1);
+    if (lanes > 2) vst1q_lane_f32(to + 2, value.raw, 2);
+    if (lanes > 3) vst1q_lane_f32(to + 3, value.raw, 3);
+  }
 #else
   // The loops have a fixed length so that they do not become calls to memcpy.
   HWY_NOINLINE Vector load(const float* from) const {
@@ -91,6 +107,13 @@ HWY_INLINE void for_vectors(int64_t first, int64_t last, Visit visit) {
   if (first < last) visit(Part{last - first}, first);
 }
 
+#if HWY_TARGET == HWY_NEON
+// These keep a NaN in either operand, which Highway's Max and Min do not.
+HWY_INLINE Vector larger(Vector a, Vector b) { return Vector(vmaxq_f32(a.raw, b.raw)); }
+HWY_INLINE Vector smaller(Vector a, Vector b) { return Vector(vminq_f32(a.raw, b.raw)); }
+HWY_INLINE Vector at_least(Vector bound, Vector x) { return larger(bound, x); }
+HWY_INLINE Vector at_most(Vector bound, Vector x) { return smaller(bound, x); }
+#else
 // These keep a NaN in `x`. x86 returns its second operand when either is NaN; other processors differ.
 HWY_INLINE Vector at_least(Vector bound, Vector x) {
   return HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128 ? hn::Max(bound, x)
@@ -100,7 +123,6 @@ HWY_INLINE Vector at_most(Vector bound, Vector x) {
   return HWY_ARCH_X86 && kLanes > 1 && HWY_TARGET != HWY_EMU128 ? hn::Min(bound, x)
                                                                 : hn::IfThenElse(x > bound, bound, x);
 }
-HWY_INLINE Vector clamp(Vector x, float low, float high) { return at_most(splat(high), at_least(splat(low), x)); }
 
 // `result`, or a NaN where `x` is one.
 HWY_INLINE Vector with_nans_of(Vector x, Vector result) {
@@ -110,6 +132,9 @@ HWY_INLINE Vector with_nans_of(Vector x, Vector result) {
 // These keep a NaN in either operand.
 HWY_INLINE Vector larger(Vector a, Vector b) { return with_nans_of(a, at_least(a, b)); }
 HWY_INLINE Vector smaller(Vector a, Vector b) { return with_nans_of(a, at_most(a, b)); }
+#endif
+
+HWY_INLINE Vector clamp(Vector x, float low, float high) { return at_most(splat(high), at_least(splat(low), x)); }
 
 HWY_INLINE Vector hard_swish(Vector x) { return x * clamp(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); }
 

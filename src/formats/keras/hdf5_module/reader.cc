@@ -88,7 +88,7 @@ class Reader {
   }
 
   std::vector<std::string> read_texts(hid_t attribute, hid_t type) {
-    const size_t count = checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
+    const uint64_t count = checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
     const size_t size = std::max<size_t>(H5Tget_size(type), 1);
     claim(count, size);
     std::vector<std::string> texts;

@@ -53,7 +53,7 @@ Value einsum_dense(Builder& b, LayerCall& n) {
     const std::string axes = n.text("bias_axes");
     std::string output = equation.substr(arrow + 2);
     if (output.ends_with("..."))
-      output.replace(output.size() - 3, 3, std::max(y.rank() + 3 - std::ssize(output), 0L), '_');
+      output.replace(output.size() - 3, 3, std::max<int64_t>(y.rank() + 3 - std::ssize(output), 0), '_');
     output.erase(0, output.find_first_of(axes));
     if (std::ssize(output) > y.rank()) n.refuse("bias_axes");
     Dims dims(y.dims().end() - std::ssize(output), y.dims().end());

@@ -38,7 +38,7 @@ Value strided_slice(Builder& b, IrNode& n) {
   const auto mask = [&](std::string_view name) {
     const Integers flags = n.integers(name);
     uint64_t bits = 0;
-    for (int64_t item = 0; item < std::min(std::ssize(flags), Subscript::kMostItems); ++item) {
+    for (int64_t item = 0; item < std::min<int64_t>(std::ssize(flags), Subscript::kMostItems); ++item) {
       bits |= static_cast<uint64_t>(flags[item] != 0) << item;
     }
     return bits;

@@ -92,7 +92,8 @@ TEST(Memory, AnImpossibleSizeIsRefusedBeforeAllocating) {
                   }),
                   {});
   const TensorMap feeds{{"sizes", Tensor::vector<int64_t>({1 << 22, 1 << 22})}};
-  EXPECT_THAT([&] { session.run(feeds, {"y"}, {}); }, fails_with("MiB are needed"));
+  EXPECT_THAT([&] { session.run(feeds, {"y"}, {}); },
+              fails_with(sizeof(size_t) == 4 ? "32 bits can count" : "MiB are needed"));
 }
 
 TEST(WeightStore, SharesByContentAndRefundsGrowth) {

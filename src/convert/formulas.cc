@@ -154,6 +154,10 @@ Values spelled_out(const Site& s, const Pad& op) {
     const Value start = sub(b, before, front);
     const Value size = sub(b, add(b, size_of(b, x, axis), sub(b, back, after)), start);
     const Value cell = sub(b, positions(b, add(b, add(b, before, size), after)), before);
+    if (op.mode == PadMode::edge) {
+      x = gather(b, x, add(b, clip(b, cell, integer(b, 0), sub(b, size, 1)), start), axis);
+      continue;
+    }
     // Mirroring repeats with this period, in whose second half the cells count down.
     const Value period = op.mode == PadMode::wrap ? size : mul(b, sub(b, size, op.mode == PadMode::reflect ? 1 : 0), 2);
     const Value turned = binary(b, BinaryKind::mod, cell, binary(b, BinaryKind::max, period, 1));

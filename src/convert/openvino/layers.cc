@@ -126,6 +126,9 @@ Values spell(const Site& s, const NonMaxSuppression& /*op*/) {
   Values inputs = s.inputs();
   if (inputs.size() < 5) inputs.push_back(scalar(b, f32, std::numeric_limits<float>::lowest()));
   for (Value& number : std::span(inputs).subspan(2)) number = reshape(b, number, Integers{});
+  // OpenVINO also drops a box whose overlap equals the threshold.
+  using Limits = std::numeric_limits<float>;
+  inputs[3] = add(b, mul(b, inputs[3], 1 + Limits::epsilon()), Limits::min());
   const Dims rows{Dim::unknown(), 3};
   const Values outputs =
       s.typed({{i64, rows}, {f32, rows}, {i64, {1}}}, inputs, {"NonMaxSuppression", 9},

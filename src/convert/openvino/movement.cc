@@ -49,8 +49,33 @@ Values spell(const Site& s, const Slice& op) {
 }
 
 Values spell(const Site& s, const Pad& op) {
-  if (op.mode == PadMode::wrap || is_unusual_mirror(s, op)) return spelled_out(s, op);
+  // OpenVINO's CPU device writes out of bounds when it crops, and misses a fill that is not constant.
+  const auto may_crop = [&](int input) {
+    const std::optional<Dims> amounts = s.input(input).type().integers();
+    return !amounts || !std::ranges::all_of(*amounts, &Dim::is_never_negative);
+  };
+  if (op.mode != PadMode::constant &&
+      (op.mode == PadMode::wrap || may_crop(1) || may_crop(2) || is_unusual_mirror(s, op)))
+    return spelled_out(s, op);
+  if (op.mode == PadMode::constant && s.input(3).constant() == nullptr) {
+    Builder& b = s.builder();
+    const auto padded = [&](Value x) { return b.emit(op, {x, s.input(1), s.input(2), zero(b, x.element())}); };
+    const Value inside = padded(filled(b, ElementType::f32, 1, shape_of(b, s.input(0))));
+    return {select(b, cast(b, inside, ElementType::boolean), padded(s.input(0)), s.input(3))};
+  }
   const auto [before, after] = padding_of_every_axis(s, op);
+  if (may_crop(1) || may_crop(2)) {
+    Builder& b = s.builder();
+    const auto positive = [&](Value amounts) { return binary(b, BinaryKind::max, amounts, 0); };
+    const Value x = s.input(0);
+    const Value padded =
+        s.typed({{x.element(), unknown_dims(x.rank())}}, {x, positive(before), positive(after), s.input(3)},
+                {"Pad", 12}, {{"pad_mode", "constant"}})[0];
+    const Value start = sub(b, positive(before), before);
+    const Value end = add(b, add(b, shape_of(b, x), positive(before)), after);
+    return s.on({padded, start, end, integers(b, Integers(x.rank(), 1)), integers(b, axes_from(0, x.rank()))},
+                {"Slice", 8});
+  }
   Values inputs{s.input(0), before, after};
   if (op.mode == PadMode::constant) inputs.push_back(s.input(3));
   return s.on(inputs, {"Pad", 12}, {{"pad_mode", word_for(op.mode, {"constant", "edge", "reflect", "symmetric"})}});
@@ -78,10 +103,13 @@ Values spell(const Site& s, const Unique& op) {
   types.insert(types.begin(), {x.element(), unknown_dims(x.rank())});
   const Values outputs = s.typed(types, x.rank() == 1 ? Values{x} : Values{x, integer(s.builder(), 0)}, {"Unique", 10},
                                  {{"sorted", op.sorted}, {"index_element_type", "i64"}, {"count_element_type", "i64"}});
-  // Its own counts are wrong on the CPU device when the order is kept.
+  // Its own positions and counts are wrong on the CPU device when the order is kept.
   Builder& b = s.builder();
   const auto all = [&](double number, Value like) { return filled(b, ElementType::i64, number, shape_of(b, like)); };
-  return {outputs[1], outputs[2],
+  const Value count = size_of(b, x, 0);
+  const Value firsts = b.emit(ScatterElements{0, ScatterKind::min},
+                              {expand(b, count, shape_of(b, outputs[1])), outputs[2], positions(b, count)});
+  return {firsts, outputs[2],
           b.emit(ScatterElements{0, ScatterKind::add}, {all(0, outputs[1]), outputs[2], all(1, outputs[2])})};
 }
 

@@ -40,7 +40,8 @@ Isa choose() {
                               {"sse4", HWY_SSE4},
                               {"neon", HWY_NEON},
                               {"baseline", HWY_STATIC_TARGET}};
-  std::erase_if(targets, [](const Target& target) { return (HWY_SUPPORTED_TARGETS & HWY_TARGETS & target.bit) == 0; });
+  const int64_t supported = HWY_SUPPORTED_TARGETS;
+  std::erase_if(targets, [=](const Target& target) { return (supported & HWY_TARGETS & target.bit) == 0; });
   auto chosen = targets.begin();
   if (const char* setting = std::getenv("INFERRY_ISA"); setting != nullptr && *setting != 0) {
     std::string wanted = setting;

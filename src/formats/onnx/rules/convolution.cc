@@ -5,8 +5,8 @@
 #include "ops/arrange.h"
 #include "ops/blocks.h"
 #include "ops/conv.h"
+#include "ops/deformable.h"
 #include "ops/formulas.h"
-#include "ops/grid_sample.h"
 
 namespace inferry::onnx {
 namespace {
@@ -40,44 +40,16 @@ Value conv_transpose(Builder& b, OnnxNode& n) {
   return to_channels_first(b, b.emit(op, {to_channels_last(b, x), weights, bias}));
 }
 
-// The input cell on one axis that each tap reads for each output cell, padding included: int64
-// [taps on each axis..., outputs on each axis...], with size 1 wherever it does not vary.
-Value tapped_cells(Builder& b, const Window& window, int axis, Value outputs) {
-  const WindowAxis& along = window.axes[axis];
-  const int rank = 2 * window.rank();
-  const Value taps = mul(b, positions(b, integer(b, along.size), axis, rank), integer(b, along.dilation));
-  return add(b, taps, mul(b, positions(b, outputs, window.rank() + axis, rank), integer(b, along.stride)));
-}
-
-// Samples every tap, and then weighs them with a 1x1 convolution.
 Value deform_conv(Builder& b, OnnxNode& n) {
   const Value x = n.input_of_rank(0, 4, 4);
   const Value weights = n.input(1);
   const Window window = convolution_window(b, n, x, weights);
   if (window.padding != Padding::given) throw unsupported("auto_pad is not supported");
-  const int64_t groups = n.count("offset_group", 1);
-  const Value height = integer(b, window.axes[0].size);
-  const Value width = integer(b, window.axes[1].size);
-  const auto grouped = [&](Value value) { return merge_axes(b, split_axis(b, value, 1, groups), 0, 2); };
-
-  const Value offsets = split_axis(b, grouped(n.input_of_rank(2, 4, 4)), 1, {height, width, integer(b, 2)});
-  Values coordinates;
-  for (const int axis : {1, 0}) {
-    const Value cells = tapped_cells(b, window, axis, size_of(b, offsets, 4 + axis));
-    const Value unmoved = cast(b, sub(b, cells, integer(b, window.axes[axis].before)), x.element());
-    coordinates.push_back(unsqueeze(b, add(b, unmoved, pick(b, offsets, 3, axis)), {-1}));
-  }
-  const Value grid = merge_axes(b, merge_axes(b, concat(b, coordinates, -1), 3, 5), 1, 3);
-  Value taps =
-      to_channels_first(b, b.emit(GridSample{.units = GridUnits::cells}, {to_channels_last(b, grouped(x)), grid}));
-  if (n.has_input(4)) taps = mul(b, taps, unsqueeze(b, merge_axes(b, grouped(n.input_of_rank(4, 4, 4)), 2, 4), {1}));
-  taps = merge_axes(b, split_axis(b, taps, 0, {size_of(b, x, 0), integer(b, groups)}), 1, 4);
-
+  const DeformableConv op{{window, n.count("group", 1)}, n.count("offset_group", 1)};
+  const Value offsets = n.input_of_rank(2, 4, 4);
+  const Value mask = n.has_input(4) ? n.input_of_rank(4, 4, 4) : Value();
   const Value bias = n.has_input(3) ? n.input(3) : filled(b, x.element(), 0, sizes_of(b, weights, 0, 1));
-  const Value flat_weights = unsqueeze(b, merge_axes(b, weights, 1, 4), {2});
-  const Value y =
-      b.emit(Conv{{.axes = {WindowAxis{}}}, n.count("group", 1)}, {to_channels_last(b, taps), flat_weights, bias});
-  return split_axis(b, to_channels_first(b, y), 2, {sizes_of(b, offsets, 4, 6)});
+  return deformable_conv(b, op, x, offsets, mask, weights, bias);
 }
 
 Value col_to_image(Builder& b, OnnxNode& n) {

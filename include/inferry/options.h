@@ -35,9 +35,18 @@ struct CompileOptions {
   std::optional<size_t> weight_growth_budget;
   // Bytes of plans and idle working memory kept between runs. By default an eighth of the memory limit.
   std::optional<size_t> cache_budget;
+  // The most bytes of a GPU's own memory that the model may hold. By default, as many as the GPU can give.
+  std::optional<size_t> device_memory_budget;
   // Promises that only the signatures' own inputs and outputs will be named, so that the file's copy of the weights
   // can be freed along with the Model.
   bool signatures_only = false;
+};
+
+// Where one node of a compiled model runs.
+struct Placement {
+  std::string node;  // As the model's file names it.
+  std::string op;    // What has become of it, after the rewrites.
+  std::string device;
 };
 
 // The time that one step of a run took.

@@ -74,6 +74,8 @@ class INFERRY_API InferRequest {
   // Whether calls like this one may be joined along the first axis: row i of each output is shown to follow from row i
   // of the inputs alone, for any number of rows. That holds for these inner sizes, and these values of scalar inputs.
   bool keeps_rows_apart() const;
+  // Where each node of this call would run. The inputs must be set, but nothing is computed.
+  std::vector<Placement> placement() const;
 
   // The results belong to the caller: later runs leave them alone.
   const TensorMap& infer(const RunOptions& options = {});
@@ -105,6 +107,8 @@ class INFERRY_API Core {
   Model read_model(std::span<const std::byte> bytes, std::span<const std::byte> weights = {}) const;
 
   CompiledModel compile_model(const Model& model, const CompileOptions& options = {}) const;
+  // With `signatures_only` and no other copy of the Model, each weight is freed as soon as it has been packed.
+  CompiledModel compile_model(Model&& model, const CompileOptions& options = {}) const;
 };
 
 INFERRY_API std::string version();

@@ -100,6 +100,10 @@ CompiledModel Core::compile_model(const Model& model, const CompileOptions& opti
   return CompiledModel(std::make_shared<Session>(model.source_, options));
 }
 
+CompiledModel Core::compile_model(Model&& model, const CompileOptions& options) const {
+  return CompiledModel(std::make_shared<Session>(std::move(model).source_, options));
+}
+
 std::string version() { return INFERRY_VERSION; }
 
 }  // namespace inferry

@@ -3,15 +3,15 @@
 #   build  the compiler and the libraries
 #   test   GoogleTest, a JDK with Maven, and a Python environment in build/venv
 #   lint   the formatters, linters and type checker
-# armv7 and aarch64 stand apart: a cross compiler and an emulator.
+# armv7 and aarch64 stand apart: a cross compiler and an emulator. console adds a browser and two shells to build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 level=${1:-build}
 case $level in
-  build | test | lint | armv7 | aarch64) ;;
+  build | test | lint | armv7 | aarch64 | console) ;;
   *)
-    echo "usage: $0 [build|test|lint|armv7|aarch64]" >&2
+    echo "usage: $0 [build|test|lint|armv7|aarch64|console]" >&2
     exit 1
     ;;
 esac
@@ -24,6 +24,7 @@ case $level in
   aarch64) packages+=(g++-aarch64-linux-gnu qemu-user-static) ;;
   *) packages+=(g++ "${libraries[@]}" libgrpc++-dev libprotobuf-dev protobuf-compiler) ;;
 esac
+if [[ $level == console ]]; then packages+=(chromium fonts-inter fonts-jetbrains-mono fish zsh); fi
 requirements=()
 if [[ $level == test || $level == lint ]]; then
   packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf)

@@ -9,6 +9,16 @@ target_link_libraries(inferry_command PRIVATE inferry inferry_protocols CLI11::C
 # since the linker keeps this file's copies of the standard library's inline functions.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -Og)
 
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+inferry_embed(inferry_command inferry::cli::completion_scripts
+              completions/inferry.bash completions/inferry.fish completions/inferry.zsh)
+function(install_completion shell folder name)
+  install(FILES completions/inferry.${shell} DESTINATION share/${folder} RENAME ${name} COMPONENT runtime)
+endfunction()
+install_completion(bash bash-completion/completions inferry)
+install_completion(fish fish/vendor_completions.d inferry.fish)
+install_completion(zsh zsh/vendor-completions _inferry)
+
 # The drop-in commands are links, which main() tells apart by name.
 set(links mxnet-model-server multi-model-server mxnet-model-export)
 if(INFERRY_GRPC)

@@ -4,7 +4,6 @@
 
 #include "base/errors.h"
 #include "base/json_writer.h"
-#include "protocols/mms/archive_routes.h"
 #include "serving/signals.h"
 
 namespace inferry::cli {
@@ -115,7 +114,8 @@ void run_handler(const CallArguments& call, const ItemArguments& items) {
     throw invalid("{} of {} items failed", failures, count).with_remedy("Their lines give the reasons.");
 }
 
-ArchiveRoutes load_archives(const ServeArguments& arguments, serving::ServerOptions& options) {
+std::shared_ptr<protocols::mms::Registry> load_archives(const ServeArguments& arguments,
+                                                        serving::ServerOptions& options) {
   serving::catch_stop_signals();
   const auto archives = std::make_shared<protocols::mms::Registry>();
   const size_t length = options.repository.settings.length;
@@ -146,10 +146,7 @@ ArchiveRoutes load_archives(const ServeArguments& arguments, serving::ServerOpti
     if (!is_archive || model.loader) kept.push_back(model);
   }
   options.models = std::move(kept);
-  if (archives->all().empty()) return nullptr;
-  return [archives](transport::HttpRequest& request, const transport::Respond& respond) {
-    return protocols::mms::answer_if_archive(*archives, request, respond);
-  };
+  return archives->all().empty() ? nullptr : archives;
 }
 
 }  // namespace inferry::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "transport/http.h"
+#include "protocols/mms/registry.h"
 
 // The archives of MXNet Model Server, as arguments of inferry's own commands.
 namespace inferry::cli {
@@ -14,10 +14,9 @@ bool has_handler(const ModelArguments& model);
 // As run_items, through the archive's handler.
 void run_handler(const CallArguments& call, const ItemArguments& items);
 
-using ArchiveRoutes = std::function<bool(transport::HttpRequest&, const transport::Respond&)>;
-
-// Starts the handlers of the archives among the models, and returns their routes, if there are any. The models inside
+// Starts the handlers of the archives among the models, and returns them, or null if there are none. The models inside
 // stay in `options`, for requests of tensors.
-ArchiveRoutes load_archives(const ServeArguments& arguments, serving::ServerOptions& options);
+std::shared_ptr<protocols::mms::Registry> load_archives(const ServeArguments& arguments,
+                                                        serving::ServerOptions& options);
 
 }  // namespace inferry::cli

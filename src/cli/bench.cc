@@ -6,8 +6,12 @@
 
 #include "base/errors.h"
 #include "base/json_writer.h"
+#include "base/pending_file.h"
 #include "cli/call.h"
+#include "cli/model_argument.h"
 #include "cli/table.h"
+#include "cli/trace.h"
+#include "cli/trial_items.h"
 
 namespace inferry::cli {
 namespace {
@@ -77,12 +81,35 @@ Tensor make_up(const Port& port, std::mt19937& random) {
   return tensor;
 }
 
-TensorMap make_up_missing(const Signature& signature, const TensorMap& given) {
-  std::mt19937 random(1);
+// What the model's pipeline feeds, if it has one for this signature.
+TensorMap pipeline_inputs(const CompiledModel& model, const CallArguments& call) {
+  try {
+    const auto settings = find_settings(call.model);
+    const auto pipeline = settings ? Pipeline::read(*settings, model) : std::nullopt;
+    if (!pipeline || &model.signature(pipeline->signature()) != &model.signature(call.signature)) return {};
+    return pipeline->prepare(trial_items(*pipeline)).tensors;
+  } catch (const Error&) {  // An unfinished pipeline does not keep the model from being timed.
+    return {};
+  }
+}
+
+bool has_open_row(const Port& port) {
+  return !port.shape || (port.shape->rank() > 1 && *std::min_element(port.shape->begin() + 1, port.shape->end()) < 0);
+}
+
+TensorMap make_up_missing(const CompiledModel& model, const CallArguments& call, const TensorMap& given) {
+  const Signature& signature = model.signature(call.signature);
+  // A picture's size says more than a 1 would.
   TensorMap made_up;
+  if (given.empty() && std::ranges::any_of(signature.inputs, has_open_row)) made_up = pipeline_inputs(model, call);
+  if (!made_up.empty()) return made_up;
+  std::mt19937 random(1);
   for (const Port& port : signature.inputs) {
     const auto feeds_port = [&](const auto& input) { return find_port(signature.inputs, input.first) == &port; };
-    if (std::ranges::none_of(given, feeds_port)) made_up.emplace(port.name, make_up(port, random));
+    if (std::ranges::any_of(given, feeds_port)) continue;
+    if (made_up.emplace(port.name, make_up(port, random)).first->second.shape() != port.shape) {
+      fmt::print(stderr, "Input '{}' has its open sizes set to 1\n", port.name);
+    }
   }
   return made_up;
 }
@@ -187,17 +214,17 @@ void print_text(const Report& report, bool profiled) {
 }  // namespace
 
 void bench(const CallArguments& call, const BenchArguments& arguments) {
+  std::optional<PendingFile> trace;
+  if (arguments.trace) trace.emplace(*arguments.trace);
   Report report;
   TensorMap inputs = read_inputs(call);
   const auto start = Clock::now();
   const CompiledModel model = load_model(call, inputs);
   report.load_ms = milliseconds(Clock::now() - start);
 
-  report.made_up = make_up_missing(model.signature(call.signature), inputs);
+  report.made_up = make_up_missing(model, call, inputs);
   for (const auto& [name, tensor] : report.made_up) {
-    const bool open = find_port(model.signature(call.signature).inputs, name)->shape != tensor.shape();
-    fmt::print(stderr, "Made up input '{}': {} {}{}\n", name, to_string(tensor.type()), to_string(tensor.shape()),
-               open ? ", with open sizes set to 1" : "");
+    fmt::print(stderr, "Made up input '{}': {} {}\n", name, to_string(tensor.type()), to_string(tensor.shape()));
     inputs.emplace(name, tensor);
   }
 
@@ -209,6 +236,10 @@ void bench(const CallArguments& call, const BenchArguments& arguments) {
   report.peak_rss_mb = peak_rss_mb();
   // Profiling has a cost of its own, so it gets separate runs.
   if (arguments.profile) report.steps = profile_steps(request, arguments.seconds / 2);
+  if (trace) {
+    trace->append(trace_runs(request, arguments.seconds / 2));
+    trace->commit();
+  }
 
   if (arguments.json) {
     print_json(report, arguments.profile);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "cli/cast.h"
+#include "cli/model_argument.h"
 #include "cli/npy.h"
 
 namespace inferry::cli {
@@ -50,7 +52,7 @@ const Port* find_port(const std::vector<Port>& ports, std::string_view name) {
 
 CompiledModel load_model(const CallArguments& call, const TensorMap& inputs) {
   const Core core;
-  const Model model = core.read_model(call.model.path, call.model.read);
+  const Model model = read_model(call.model);
   const Signature& signature = model.signature(call.signature);
   for (const auto& [name, tensor] : inputs) {
     try {
@@ -68,7 +70,10 @@ CompiledModel load_model(const CallArguments& call, const TensorMap& inputs) {
 
 InferRequest make_request(const CompiledModel& model, const CallArguments& call, const TensorMap& inputs) {
   InferRequest request = model.create_infer_request(call.signature);
-  for (const auto& [name, tensor] : inputs) request.set_input(name, tensor);
+  for (const auto& [name, tensor] : inputs) {
+    const Port* const port = find_port(model.signature(call.signature).inputs, name);
+    request.set_input(name, port != nullptr ? cast_input(tensor, *port) : tensor);
+  }
   request.select_outputs(call.outputs);
   return request;
 }

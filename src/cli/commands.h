@@ -18,6 +18,7 @@ struct ModelArguments {
   std::string path;
   ReadOptions read;
   std::shared_ptr<const serving::Archive> archive;  // If the model came out of one.
+  std::optional<std::string> versions;              // The folder of them, if the model is one.
 };
 
 // One call of a model, as `run` and `bench` describe it.
@@ -39,6 +40,12 @@ struct BenchArguments {
   double seconds = 3;
   bool profile = false;
   bool json = false;
+  std::optional<std::string> trace;
+};
+
+struct CheckArguments {
+  std::string path;
+  std::optional<double> tolerance;
 };
 
 struct TlsFiles {
@@ -58,6 +65,7 @@ struct ServeArguments {
   TlsFiles tls;
   protocols::WireOptions wire;
   std::optional<std::string> token_file;
+  bool no_console = false;
 };
 
 // The commands print their results to stdout, and throw on failure.
@@ -73,6 +81,8 @@ void init(const CallArguments& call, bool prints);
 // The call's inputs become constants.
 void convert(const CallArguments& call, const ConvertArguments& arguments);
 void bench(const CallArguments& call, const BenchArguments& arguments);
+// Throws if the model does not give the answers that were saved.
+void check(CallArguments call, const CheckArguments& arguments);
 // Returns after SIGINT or SIGTERM.
 void serve(const ServeArguments& arguments);
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "cli/call.h"
+#include "cli/model_argument.h"
 
 namespace inferry::cli {
 namespace {
@@ -42,7 +43,7 @@ void convert(const CallArguments& call, const ConvertArguments& arguments) {
     if (!is_new) throw invalid("input '{}' is given two shapes", entry->first).with_remedy("Keep one --shape for it.");
   }
   const WriteOptions options{.signature = call.signature, .outputs = call.outputs, .frozen = read_inputs(call)};
-  const Model model = Core().read_model(call.model.path, call.model.read);
+  const Model model = read_model(call.model);
   for (const std::string& note : write_model(shapes.empty() ? model : model.reshaped(shapes), arguments.path, options))
     std::puts(note.c_str());
 }

@@ -2,6 +2,8 @@
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/init_steps.h"
+#include "cli/model_argument.h"
+#include "cli/trial_items.h"
 #include "inferry/pipeline.h"
 
 namespace inferry::cli {
@@ -9,24 +11,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using namespace std::string_view_literals;
-
-// A BMP file of one grey pixel.
-constexpr std::string_view kTrialPicture =
-    "BM\x1e\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x01\0\x01\0\x01\0\x18\0\x80\x80\x80\0"sv;
-constexpr std::string_view kTrialText = "a b c";
-
 // The outputs' true shapes and ranges say more than their declarations. Empty if the guessed inputs do not work.
 TensorMap try_inputs(const std::string& yaml, const fs::path& folder, const CompiledModel& model) {
   TensorMap samples;
   try {
     const std::optional<Pipeline> pipeline = Pipeline::parse(yaml, folder, model);
     if (!pipeline) return samples;
-    Items items;
-    for (const std::string& name : pipeline->input_names()) {
-      items[name] = pipeline->item_kind(name) == ItemKind::picture ? kTrialPicture : kTrialText;
-    }
-    for (const auto& [name, answer] : pipeline->run(items)) samples.emplace(name, std::get<Tensor>(answer));
+    for (const auto& [name, answer] : pipeline->run(trial_items(*pipeline)))
+      samples.emplace(name, std::get<Tensor>(answer));
   } catch (const Error&) {
     return {};
   }
@@ -36,12 +28,11 @@ TensorMap try_inputs(const std::string& yaml, const fs::path& folder, const Comp
 }  // namespace
 
 void init(const CallArguments& call, bool prints) {
-  if (const auto existing = Pipeline::find_file(call.model.path); existing && !prints) {
+  if (const auto existing = find_settings(call.model); existing && !prints) {
     throw invalid("the file exists already").about(existing->string()).with_remedy("Remove it, or use --print.");
   }
   const Core core;
-  const CompiledModel model =
-      core.compile_model(core.read_model(call.model.path, call.model.read), {.signatures_only = true});
+  const CompiledModel model = core.compile_model(read_model(call.model), {.signatures_only = true});
   const Signature& signature = model.signature(call.signature);
   const fs::path file = Pipeline::file_for(call.model.path);
 

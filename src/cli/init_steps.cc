@@ -26,6 +26,18 @@ std::optional<std::string_view> find_file(const fs::path& folder, Words names) {
   return found == names.end() ? std::nullopt : std::optional(*found);
 }
 
+std::string find_vocabulary(const fs::path& folder) {
+  if (const auto usual = find_file(folder, {"tokenizer.json", "vocab.txt", "vocab.json", "word_index.json"})) {
+    return std::string(*usual);
+  }
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(folder / ".", ignored)) {
+    if (file.filename().string().starts_with("vocab")) names.push_back(file.filename());
+  }
+  return names.size() == 1 ? yaml_text(names.front()) : "vocab.json";
+}
+
 // One key of a step. One that starts with # is only a suggestion.
 std::string key(std::string_view setting, std::string_view comment) {
   return fmt::format("      {:<32} # {}\n", setting, comment);
@@ -74,8 +86,7 @@ std::string image_step(const Port& port) {
 
 std::string text_step(const Port& port, const fs::path& folder) {
   if (port.type == ElementType::string) return "    text: {}  # The model splits the text itself.\n";
-  const std::string_view vocabulary =
-      find_file(folder, {"tokenizer.json", "vocab.txt", "vocab.json", "word_index.json"}).value_or("vocab.json");
+  const std::string vocabulary = find_vocabulary(folder);
   std::string text = "    text:\n";
   text += key(fmt::format("vocabulary: {}", vocabulary), "JSON, a token a line, or a Keras or Hugging Face tokenizer");
   text += key("# split: whitespace", "or characters, keras, wordpiece or jieba");

@@ -1,37 +1,18 @@
 #include "base/errors.h"
-#include "base/json_writer.h"
+#include "base/signature_json.h"
 #include "cli/commands.h"
+#include "cli/model_argument.h"
 #include "cli/table.h"
 #include "inferry/core.h"
 
 namespace inferry::cli {
 namespace {
 
-void write_ports(JsonWriter& json, const std::vector<Port>& ports) {
-  json.begin_array();
-  for (const Port& port : ports) {
-    json.begin_object().field("name", port.name).field("tensor", port.tensor).field("type", to_string(port.type));
-    if (port.shape) {
-      json.field("shape", *port.shape);
-    } else {
-      json.key("shape").raw("null");
-    }
-    json.end_object();
-  }
-  json.end_array();
-}
-
 void print_json(const Model& model) {
   JsonWriter json;
   json.begin_object().field("format", model.format()).field("weight_bytes", model.weight_bytes());
-  json.key("signatures").begin_array();
-  for (const Signature& signature : model.signatures()) {
-    json.begin_object().field("name", signature.name);
-    write_ports(json.key("inputs"), signature.inputs);
-    write_ports(json.key("outputs"), signature.outputs);
-    json.end_object();
-  }
-  json.end_array().key("unsupported_ops").begin_array();
+  write_signatures(json.key("signatures"), model.signatures());
+  json.key("unsupported_ops").begin_array();
   for (const UnsupportedOp& op : model.unsupported_ops()) {
     json.begin_object().field("type", op.type).field("count", op.count).field("first_node", op.first_node).end_object();
   }
@@ -68,7 +49,7 @@ void print_text(const Model& model) {
 }  // namespace
 
 void inspect(const ModelArguments& arguments, bool json) {
-  const Model model = Core().read_model(arguments.path, arguments.read);
+  const Model model = read_model(arguments);
   if (json) {
     print_json(model);
   } else {

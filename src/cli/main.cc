@@ -7,7 +7,9 @@
 #include "base/errors.h"
 #include "cli/archives.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/mms_commands.h"
+#include "cli/model_argument.h"
 #include "inferry/core.h"
 #include "serving/archive/pack.h"
 #include "serving/archive/worker_pool.h"
@@ -182,7 +184,37 @@ void add_serve_options(CLI::App& command, ServeArguments& server) {
       ->check(within(1, serving::WorkerPool::kMostWorkers));
   command.add_flag("--log-requests", repository.log_requests, "Log a line for every request");
   add_seconds_option(command, "--client-timeout", server.http.client_timeout, "How long a client may stay silent");
+  command.add_flag("--no-console", server.no_console, "Serve neither the page at /ui nor /openapi.json");
   add_access_options(command, server);
+}
+
+void add_check_options(CLI::App& command, CallArguments& call, CheckArguments& checking) {
+  add_model_options(command, call.model);
+  command.add_option("CASE", checking.path, "A folder of inputs-N.npz and outputs-N.npz")->required()->type_name("");
+  command.add_option("--signature", call.signature, "The signature to call");
+  command.add_option("--tolerance", checking.tolerance, "The largest relative L2 error of floats; 1e-4 by default")
+      ->check(within(0, 1));
+  add_compile_options(command, call.compile);
+}
+
+// CLI11 shows the choices of IsMember in the name of the type, as in TEXT:{exact,fast}.
+std::vector<std::string> choices_of(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  const size_t brace = type.find('{');
+  if (brace == std::string::npos) return {};
+  return CLI::detail::split(type.substr(brace + 1, type.find('}') - brace - 1), ',');
+}
+
+std::vector<CommandGrammar> grammar_of(const CLI::App& app) {
+  std::vector<CommandGrammar> commands;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    CommandGrammar& grammar = commands.emplace_back(CommandGrammar{command->get_name(), command->get_description()});
+    for (const CLI::Option* option : command->get_options()) {
+      grammar.options.push_back({option->nonpositional() ? option->get_name() : "", option->get_description(),
+                                 option->nonpositional() && option->get_items_expected_max() > 0, choices_of(*option)});
+    }
+  }
+  return commands;
 }
 
 int dispatch(int argc, char** argv) {
@@ -195,7 +227,7 @@ int dispatch(int argc, char** argv) {
   CLI::App& inspect_command = *app.add_subcommand("inspect", "Describe a model");
   add_model_options(inspect_command, call.model);
   inspect_command.add_flag("--json", json, "Print JSON");
-  inspect_command.callback([&] { inspect(unpacked(call).model, json); });
+  inspect_command.callback([&] { inspect(located(call).model, json); });
 
   std::string save_path;
   ItemArguments items;
@@ -206,7 +238,7 @@ int dispatch(int argc, char** argv) {
   add_item_options(run_command, items);
   add_python_option(run_command, call.allow_python);
   run_command.callback([&] {
-    call = unpacked(call);
+    call = located(call);
     const bool has_items = !items.paths.empty() || !items.texts.empty() || !items.drawing.empty();
     if (has_items && has_handler(call.model)) return run_handler(call, items);
     has_items ? run_items(call, items) : run_tensors(call, save_path);
@@ -226,8 +258,14 @@ int dispatch(int argc, char** argv) {
       ->capture_default_str()
       ->check(within(0, kMostSeconds));
   bench_command.add_flag("--profile", timing.profile, "Also time each node");
+  bench_command.add_option("--trace", timing.trace, "Also write a few runs as a Chrome trace")->type_name("OUT.json");
   bench_command.add_flag("--json", timing.json, "Print JSON");
-  bench_command.callback([&] { bench(unpacked(call), timing); });
+  bench_command.callback([&] { bench(located(call), timing); });
+
+  CheckArguments checking;
+  CLI::App& check_command = *app.add_subcommand("check", "Compare a model's answers with those saved from a framework");
+  add_check_options(check_command, call, checking);
+  check_command.callback([&] { check(located(call), checking); });
 
   serving::PackOptions packing;
   CLI::App& pack_command = *app.add_subcommand("pack", "Write an archive for MXNet Model Server's commands");
@@ -237,7 +275,7 @@ int dispatch(int argc, char** argv) {
   ConvertArguments conversion;
   CLI::App& convert_command = *app.add_subcommand("convert", "Write a model as ONNX or OpenVINO IR");
   add_convert_options(convert_command, call, conversion);
-  convert_command.callback([&] { convert(unpacked(call), conversion); });
+  convert_command.callback([&] { convert(located(call), conversion); });
 
   ServeArguments server;
   CLI::App& serve_command = *app.add_subcommand("serve", "Serve models over HTTP and gRPC");
@@ -245,6 +283,17 @@ int dispatch(int argc, char** argv) {
   serve_command.callback([&] { serve(server); });
 
   app.add_subcommand("devices", "List the devices that can run a model")->callback(list_devices);
+
+  std::string shell;
+  CLI::App& script_command = *app.add_subcommand("completion", "Print the script that completes commands in a shell");
+  script_command.add_option("SHELL", shell)->required()->check(CLI::IsMember({"bash", "fish", "zsh"}));
+  script_command.callback([&] { print_completion_script(shell); });
+
+  // What those scripts call. The words are not for the parser, which would act on them.
+  if (argc > 2 && std::string_view(argv[1]) == "complete" && std::string_view(argv[2]) == "--") {
+    print_completions(grammar_of(app), std::vector<std::string>(argv + 3, argv + argc));
+    return 0;
+  }
 
   try {
     app.parse(argc, argv);

@@ -146,7 +146,21 @@ void fill(Tensor& tensor, const Header& header, std::string_view data) {
   }
 }
 
-Tensor decode(std::string content) {
+std::string encode_header(std::string_view type, const Shape& shape) {
+  std::string sizes;
+  for (const int64_t size : shape) sizes += fmt::format("{}, ", size);
+  std::string dictionary = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", type, sizes);
+  // The data starts on a multiple of 64 bytes; 10 precede the dictionary and a newline ends it.
+  dictionary.resize(round_up(dictionary.size() + 11, size_t{64}) - 11, ' ');
+  dictionary += '\n';
+  std::string header(kMagic);
+  header += {1, 0, static_cast<char>(dictionary.size() & 0xFF), static_cast<char>(dictionary.size() >> 8)};
+  return header + dictionary;
+}
+
+}  // namespace
+
+Tensor decode_npy(std::string content) {
   std::string_view data = content;
   const Header header = take_header(data);
   const size_t bytes = header.item_bytes == 0 ? 0 : checked_bytes(header.shape.count(), header.item_bytes);
@@ -169,23 +183,9 @@ Tensor decode(std::string content) {
   return row_major;
 }
 
-std::string encode_header(std::string_view type, const Shape& shape) {
-  std::string sizes;
-  for (const int64_t size : shape) sizes += fmt::format("{}, ", size);
-  std::string dictionary = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", type, sizes);
-  // The data starts on a multiple of 64 bytes; 10 precede the dictionary and a newline ends it.
-  dictionary.resize(round_up(dictionary.size() + 11, size_t{64}) - 11, ' ');
-  dictionary += '\n';
-  std::string header(kMagic);
-  header += {1, 0, static_cast<char>(dictionary.size() & 0xFF), static_cast<char>(dictionary.size() >> 8)};
-  return header + dictionary;
-}
-
-}  // namespace
-
 Tensor read_npy(const std::filesystem::path& path) {
   try {
-    return decode(read_file(path));
+    return decode_npy(read_file(path));
   } catch (const Error& error) {
     throw error.about(path.string());
   }

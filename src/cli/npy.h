@@ -8,6 +8,7 @@
 namespace inferry::cli {
 
 // Reads versions 1 to 3, in either byte order and either axis order. Unicode strings become UTF-8.
+Tensor decode_npy(std::string content);
 Tensor read_npy(const std::filesystem::path& path);
 
 // The content of a .npy file. Strings become a bytes array.

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/json_writer.h"
 #include "cli/commands.h"
+#include "cli/model_argument.h"
 #include "inferry/pipeline.h"
 
 namespace inferry::cli {
@@ -46,8 +47,8 @@ Pipeline load_pipeline(const CallArguments& call) {
   const Core core;
   CompileOptions options = call.compile;
   options.signatures_only = true;
-  const CompiledModel model = core.compile_model(core.read_model(call.model.path, call.model.read), options);
-  const auto settings = Pipeline::find_file(call.model.path);
+  const CompiledModel model = core.compile_model(read_model(call.model), options);
+  const auto settings = find_settings(call.model);
   const auto pipeline = settings ? Pipeline::read(*settings, model) : std::nullopt;
   if (!pipeline) {
     throw invalid("the model has no pipeline to turn files into tensors")

@@ -5,6 +5,7 @@
 #include "base/text_lines.h"
 #include "cli/archives.h"
 #include "cli/commands.h"
+#include "protocols/mms/archive_routes.h"
 #include "protocols/tf_serving/grpc/warm_up.h"
 
 namespace inferry::cli {
@@ -83,7 +84,13 @@ void serve(const ServeArguments& arguments) {
   }
   serving::configure_log(arguments.log);
   protocols::ListenOptions listening = listen_options(arguments);
-  listening.wire.archives = load_archives(arguments, options);
+  const auto archives = load_archives(arguments, options);
+  if (archives) {
+    listening.wire.archives = [archives](transport::HttpRequest& request, const transport::Respond& respond) {
+      return protocols::mms::answer_if_archive(*archives, request, respond);
+    };
+  }
+  if (!arguments.no_console) listening.console = protocols::Console{archives};
   serve_until_stopped(std::move(options), listening);
 }
 

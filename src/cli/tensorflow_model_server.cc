@@ -135,6 +135,7 @@ protocols::ListenOptions listen_options(const TfFlags& flags) {
     throw invalid("there is nothing to listen on").with_remedy("Give --port, --grpc_socket_path or --rest_api_port.");
   }
 
+  if (flags.on("enable_console")) listen.console = protocols::Console();
   protocols::WireOptions& wire = listen.wire;
   if (const fs::path file = flags.text("token_file"); !file.empty()) wire.token = read_token(file);
   wire.metrics_paths.clear();

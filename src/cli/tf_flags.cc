@@ -61,6 +61,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"drain_delay_seconds", Kind::number, "0", "How long to go on serving after a signal, while readiness fails"},
     {"log_format", Kind::text, "text", "text or json"},
     {"log_requests", Kind::boolean, "false", "Log a line for every request"},
+    {"enable_console", Kind::boolean, "false", "Serve the page at /ui and /openapi.json on the REST port"},
 
     {"enable_grpc_healthcheck_service", Kind::boolean},
     {"enable_profiler", Kind::boolean},

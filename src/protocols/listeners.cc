@@ -34,7 +34,9 @@ Listeners::Listeners(serving::Server& server, const ListenOptions& options)
     if (options.needs_grpc) throw;
     serving::log(serving::LogLevel::warning, "gRPC is not served", {{"reason", error.what()}});
   }
-  if (options.http) announce(http_.emplace(*options.http, make_router(front_)).url());
+  if (!options.http) return;
+  announce(http_.emplace(*options.http, make_router(front_, options.console)).url());
+  if (options.console) serving::log(serving::LogLevel::info, "The console is at /ui");
 }
 
 void Listeners::start_grpc([[maybe_unused]] const transport::GrpcOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "protocols/console/console.h"
 #include "protocols/front.h"
 #include "transport/grpc_server.h"
 #include "transport/http_server.h"
@@ -14,6 +15,7 @@ struct ListenOptions {
   // If not, REST is served alone where gRPC cannot start, as when another server has the default port.
   bool needs_grpc = true;
   WireOptions wire;
+  std::optional<Console> console;
 };
 
 // A server's ports, with every protocol on them.

@@ -63,15 +63,17 @@ void start_change(const Front& front, const RestDialect& dialect, const HttpRequ
   });
 }
 
-void route(const Front& front, HttpRequest& request, const Respond& respond) {
+void route(const Front& front, const std::optional<Console>& console, HttpRequest& request, const Respond& respond) {
   if (request.method == "OPTIONS") return respond(answer_preflight(request));
   const std::vector<std::string> path = request.path();
   const RestDialect* const dialect = dialect_for(path);
   try {
+    if (auto page = console ? Console::page(request) : std::nullopt) return respond(std::move(*page));
     if (!is_health_check(path)) front.authenticate(request.header("Authorization").value_or(""));
     if (asks_for_metrics(front.options, request)) {
       return respond({.body = front.server.metrics(), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
     }
+    if (auto json = console ? console->description(front, request) : std::nullopt) return respond(std::move(*json));
     const bool may_be_archive = front.options.archives && dialect != &kTfServing && dialect != &kKServe;
     if (may_be_archive && front.options.archives(request, respond)) return;
     if (dialect == nullptr) {
@@ -94,9 +96,9 @@ void route(const Front& front, HttpRequest& request, const Respond& respond) {
 
 }  // namespace
 
-transport::HttpHandler make_router(const Front& front) {
-  return [&front](HttpRequest request, Respond respond) {
-    route(front, request, front.options.cors ? allowing_any_origin(std::move(respond)) : std::move(respond));
+transport::HttpHandler make_router(const Front& front, const std::optional<Console>& console) {
+  return [&front, console](HttpRequest request, Respond respond) {
+    route(front, console, request, front.options.cors ? allowing_any_origin(std::move(respond)) : std::move(respond));
   };
 }
 

@@ -160,3 +160,43 @@ def test_bench_uses_given_inputs(inferry, tmp_path):
     assert "unknown rank" in inferry.fails("bench", model)
     np.save(tmp_path / "x.npy", ROWS)
     assert "median" in inferry.succeeds("bench", model, "--input", f"x={tmp_path}/x.npy", "--seconds", "0.01")
+
+
+def test_bench_writes_a_trace(inferry, tmp_path):
+    model, trace = models.sum_and_difference(tmp_path / "m.onnx"), tmp_path / "trace.json"
+    report = json.loads(inferry.succeeds("bench", model, "--seconds", "0.02", "--profile", "--json", "--trace", trace))
+    events = json.loads(trace.read_text())["traceEvents"]
+    steps = [(step["kernel"], step["node"]) for step in report["profile"]]
+    runs = [events[start : start + len(steps) + 1] for start in range(0, len(events), len(steps) + 1)]
+    assert runs
+    for run, *parts in runs:
+        assert [(part["name"], part["args"]["node"]) for part in parts] == steps
+        assert run["ts"] == parts[0]["ts"] < parts[-1]["ts"] + parts[-1]["dur"] < run["ts"] + run["dur"]
+    assert "cannot write" in inferry.fails("bench", model, "--seconds", "1000", "--trace", tmp_path / "a/b.json")
+
+
+def test_numpys_default_types_feed_narrower_inputs(run_model, scaled):
+    np.testing.assert_array_equal(run_model(scaled, {"x": [[1, 2, 3]]})["y"], np.float32([[3, 5, 7]]), strict=True)
+
+
+def test_a_folder_of_versions_means_the_highest(run_model, tmp_path):
+    for version in (9, 10):
+        models.scaled(tmp_path / f"m/{version}/model.onnx", factor=version)
+    (tmp_path / "m/inferry.yaml").write_text("signatures: {s: {inputs: {given: x}, outputs: {found: y}}}")
+    np.testing.assert_array_equal(run_model(tmp_path / "m", {"given": ROWS})["found"], 10 * ROWS + 1)
+    models.scaled(tmp_path / "m/model.onnx")
+    np.testing.assert_array_equal(run_model(tmp_path / "m", {"given": ROWS})["found"], 2 * ROWS + 1)
+
+
+def test_bench_takes_open_sizes_from_the_pipeline(inferry, tmp_path):
+    model = models.identity(tmp_path / "m.onnx", shape=["n", 3, "h", "w"])
+    for size, shape in (("[20, 30]", [1, 3, 20, 30]), ("unfinished", [1, 3, 1, 1])):
+        (tmp_path / "inferry.yaml").write_text(f"inputs: {{x: {{image: {{size: {size}}}}}}}")
+        assert json.loads(inferry.succeeds("bench", model, "--seconds", 0, "--json"))["made_up_inputs"] == {"x": shape}
+
+
+def test_init_finds_a_vocabulary_of_another_name(inferry, tmp_path):
+    (tmp_path / "vocab_bgru.dict").write_text('{"a": 1}')
+    model = models.identity(tmp_path / "m.onnx", "int32", ["n", 4])
+    inferry.succeeds("init", model)
+    assert "vocab_bgru.dict" in (tmp_path / "inferry.yaml").read_text()

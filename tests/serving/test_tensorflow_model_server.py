@@ -197,3 +197,13 @@ def test_a_model_that_fails_all_its_tries_ends_the_start(refusal, tmp_path):
     (weighted(tmp_path / "1", 1) / "weights.bin").unlink()
     log = refusal(f"--model_base_path={tmp_path}", "--max_num_load_retries=2", "--load_retry_interval_micros=1000")
     assert log.count("Cannot load 'default', version 1") == 3
+
+
+def test_the_console_is_off_unless_asked_for_and_shows_no_metrics_that_are_off(start, base):
+    flags = ("--model_name=m", f"--model_base_path={base}")
+    with start(*flags) as server:
+        assert {server.get(path).status for path in ("/ui", "/ui/models.json", "/openapi.json")} == {404}
+    with start(*flags, "--enable_console") as server:
+        assert server.get("/ui").status == 200
+        assert "metrics" not in server.get("/ui/models.json").json
+        assert "/metrics" not in server.get("/openapi.json").json["paths"]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is needed, builds the command, serves the digits example and sends it a picture.
+# Installs what is needed, builds the command, serves the examples and sends one a picture.
 # The server stays up until Ctrl-C, unless --once is given.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -26,7 +26,8 @@ trap 'exit 0' INT TERM
 # Sets $server and $url, or fails if the server ends before it listens.
 start_server() {
   : >"$log"
-  build/release/bin/inferry serve digits=examples/digits --http-port "$1" 2>>"$log" &
+  build/release/bin/inferry serve --http-port "$1" digits=examples/digits shapes=examples/mxnet-model-server \
+    market=examples/tensorflow-serving/market words=examples/spark 2>>"$log" &
   server=$!
   until url=$(grep -o 'http://.*' "$log"); do
     kill -0 "$server" 2>/dev/null || return 1
@@ -47,6 +48,6 @@ printf '\n$ %s\n' "${request[*]}"
 printf '\n\n'
 
 if (($# == 0)); then
-  echo "Serving on $url. Press Ctrl-C to stop."
+  echo "Serving on $url, with a console at $url/ui. Press Ctrl-C to stop."
   wait "$server"
 fi

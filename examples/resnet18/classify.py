@@ -61,7 +61,7 @@ def serve(inferry: Path, folder: Path) -> Iterator[str]:
             log = ""
             for line in server.stderr or ():
                 log += line
-                if address := re.search(r"Listening on (\S+)", line):
+                if address := re.search(r"Listening on (http\S+)", line):
                     yield address[1]
                     return
             sys.exit(f"The server did not start:\n{log}")

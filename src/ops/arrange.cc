@@ -21,6 +21,8 @@ std::optional<Dim> tracked(Value size) {
 
 Value copies(Builder& b, Value x, int axis, Value count, int new_axis) {
   if (tracked(count) == Dim(1)) return x;
+  if (x.dim(axis) == 1)
+    return expand(b, x, join_sizes(b, {sizes_of(b, x, 0, axis), count, sizes_of(b, x, axis + 1, x.rank())}));
   const Value sizes = join_sizes(b, {sizes_of(b, x, 0, new_axis), count, sizes_of(b, x, new_axis, x.rank())});
   return merge_axes(b, expand(b, unsqueeze(b, x, {new_axis}), sizes), axis, axis + 2);
 }

@@ -4,6 +4,7 @@
 
 #include "ops/compose.h"
 #include "ops/rules.h"
+#include "ops/shape.h"
 
 // A body's input at position p > 0 starts as the Loop's input p + 1, and its next value is the body's output p.
 
@@ -17,6 +18,20 @@ std::optional<int64_t> small_number(Value value) {
 }
 
 }  // namespace
+
+bool counts_from_zero(Value value) {
+  const auto keeps_elements = [](Value x) {
+    const Op& op = x.node->op;
+    const bool shifts = op == Op(Binary{BinaryKind::add}) || op == Op(Binary{BinaryKind::sub});
+    return op.traits().is_view || op == Op(Cast{ElementType::i32}) || (shifts && small_number(x.operand(1)) == 0);
+  };
+  while (keeps_elements(value)) value = value.operand(0);
+  if (value.made_by<Range>() != nullptr)
+    return small_number(value.operand(0)) == 0 && small_number(value.operand(2)) == 1;
+  if (value.constant() == nullptr || !is_integer(value.element())) return false;
+  return std::ranges::all_of(to_integers(*value.constant()),
+                             [next = int64_t{0}](int64_t element) mutable { return element == next++; });
+}
 
 Counters::Counters(const Graph& body, const Values& loop_inputs) : body_(body), loop_inputs_(loop_inputs) {}
 

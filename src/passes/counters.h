@@ -6,6 +6,9 @@
 
 namespace inferry {
 
+// Whether the elements are 0, 1, 2 and so on.
+bool counts_from_zero(Value value);
+
 // The integers in a Loop's body that go up by one at each turn, and the trip count that follows from them.
 class Counters {
  public:

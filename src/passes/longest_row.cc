@@ -4,6 +4,7 @@
 #include "ops/reduce.h"
 #include "ops/scan_form.h"
 #include "ops/shape.h"
+#include "passes/counters.h"
 #include "passes/rows.h"
 
 namespace inferry {
@@ -72,15 +73,6 @@ class LongestRow {
   }
   bool adds_nothing(Value value) const {
     return (is_made_by(value, BinaryKind::add) || is_made_by(value, BinaryKind::sub)) && number(value.operand(1)) == 0;
-  }
-
-  bool counts_from_zero(Value value) const {
-    while (value.made_by<Unsqueeze>() != nullptr || value.node->op == Op(Cast{ElementType::i32}) || adds_nothing(value))
-      value = value.operand(0);
-    if (value.made_by<Range>() != nullptr) return number(value.operand(0)) == 0 && number(value.operand(2)) == 1;
-    if (value.constant() == nullptr || is_float(value.element())) return false;
-    return std::ranges::all_of(to_integers(*value.constant()),
-                               [next = int64_t{0}](int64_t turn) mutable { return turn == next++; });
   }
 
   const RowTypes& types_;

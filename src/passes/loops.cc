@@ -112,8 +112,18 @@ class ScanMaker {
     if (next.node->inputs.empty() || next.operand(0) != body_.inputs()[position]) return false;
     if (next.made_by<ListInsert>() != nullptr)
       return next.node->inputs.size() == 2 && first.made_by<ListOf>() != nullptr && first.node->inputs.empty();
-    return next.node->op == Op(ListSet{}) && first.made_by<ListReserve>() != nullptr &&
+    return next.made_by<ListSet>() != nullptr && first.made_by<ListReserve>() != nullptr &&
            counters_.is_turn_number(next.operand(1));
+  }
+
+  // The number of items that such a list ends with.
+  Value final_length(int position, Value turns) {
+    const Values& reserved = loop_[position + 1].node->inputs;
+    if (reserved.empty()) return turns;
+    const Value length = cast(outer_, reserved.front(), ElementType::i64);
+    const bool has_room = length.type().integers() && length.type().integers() == steps_.type().integers();
+    const bool grows = body_.outputs()[position].made_by<ListSet>()->grows;
+    return grows && !has_room ? binary(outer_, BinaryKind::max, length, turns) : length;
   }
 
   // Whether the state is a list of one matrix that each turn overwrites, as Keras keeps a layer's last output.
@@ -268,8 +278,7 @@ class ScanMaker {
     Values lengths;
     for (const int position : collected_) {
       old_results.push_back(body_.outputs()[position].node->inputs.back());
-      const Values& reserved = loop_[position + 1].node->inputs;
-      lengths.push_back(reserved.empty() ? turns : cast(outer_, reserved.front(), ElementType::i64));
+      lengths.push_back(final_length(position, turns));
     }
     if (std::ranges::adjacent_find(lengths, std::not_equal_to()) != lengths.end()) return {};
     Values results;

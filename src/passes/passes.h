@@ -7,6 +7,9 @@ namespace inferry {
 // Drops nodes that change nothing, and recognises what exporters spell out.
 std::vector<Rule> simplification_rules();
 
+// Drops data movement that other movement undoes, or that leaves its input as it was.
+std::vector<Rule> movement_rules();
+
 // Folds per-channel arithmetic (BatchNorm, bias) and padding into the convolutions and products beside them.
 std::vector<Rule> folding_rules();
 

@@ -184,6 +184,7 @@ std::vector<Rule> simplification_rules() {
 Graph simplify(Graph graph) {
   std::vector<Rule> rules = simplification_rules();
   const auto add_rules = [&](const std::vector<Rule>& more) { rules.insert(rules.end(), more.begin(), more.end()); };
+  add_rules(movement_rules());
   add_rules(folding_rules());
   add_rules(layout_rules());
   graph = rewrite_fully(std::move(graph), rules);

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "cpu/trial.h"
+#include "ops/arrange.h"
 #include "ops/conv.h"
+#include "ops/indexing.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
 #include "ops/resize.h"
@@ -51,6 +53,38 @@ TEST(Passes, BiasAndActivationReachAConvolutionThroughASqueeze) {
     t.expect_close(conv1d, 1e-5, 1e-6);
     EXPECT_THAT(t.kernels(),
                 testing::AllOf(testing::HasSubstr("Conv 1x3 + clamp"), testing::Not(testing::HasSubstr("Chain"))));
+  });
+}
+
+TEST(Passes, AScatterGoesOnlyIfItReplacesEveryRowInOrder) {
+  for (const std::vector<int64_t>& rows : {std::vector<int64_t>{0, 1, 2}, {0, 2, 1}, {0, 1, -1}}) {
+    for_trials(1, [&](Trial& t) {
+      t.data({3, 4});
+      t.data({3, 4});
+      t.expect_close(
+          [&](Builder& b, const Values& in) {
+            return Values{b.emit(ScatterND{}, {in[0], unsqueeze(b, integers(b, rows), {1}), in[1]})};
+          },
+          0);
+      EXPECT_EQ(t.kernels().find("ScatterND") == std::string::npos, rows.back() == 2) << t.kernels();
+    });
+  }
+}
+
+TEST(Passes, MovementThroughAxesOfSizeOneKeepsItsAnswers) {
+  for_trials(60, [](Trial& t) {
+    const Shape shape = t.shape(3, 3);
+    t.data(shape);
+    const int inserted = static_cast<int>(t.between(0, 3));
+    const int reversed = static_cast<int>(t.between(0, 3));
+    t.expect_close(
+        [&](Builder& b, const Values& in) {
+          const Value wider = unsqueeze(b, in[0], {inserted});
+          const Value flat = reshape(b, in[0], std::vector<int64_t>{1, shape[0], 1, shape[1], shape[2], 1});
+          return Values{squeeze(b, reverse(b, wider, reversed), {inserted}), squeeze(b, flat, {2}),
+                        cast(b, tile(b, wider, inserted, integer(b, reversed)), ElementType::f64)};
+        },
+        0);
   });
 }
 

@@ -63,7 +63,7 @@ def test_matches_openvino(run_model, cases, name, device):
     assert not wrong, "\n".join(f"{key} is\n{actual[key]!r}\nnot\n{expected[key]!r}" for key in wrong)
 
 
-@pytest.mark.parametrize("case", ["iterated_cells", "list_loops"])
+@pytest.mark.parametrize("case", ["iterated_cells", "list_loops", "growing_list_loops"])
 def test_recurrent_loops_run_as_fused_scans(inferry, cases, tmp_path, case):
     folder = cases / f"ops.{case}.1"
     feeds = []

@@ -9,7 +9,11 @@ namespace inferry::openvino {
 struct ListWrite {
   Link position;
   Link item;
+  bool grows = false;  // Zeros are first appended up to the position.
 };
+
+// Whether the tensor can stand for a list that has no items yet.
+bool is_all_zero(const Tensor& tensor);
 
 // The write, if that is all that the body does with this Parameter, which has a back edge.
 std::optional<ListWrite> list_write(const Body& body, int parameter);

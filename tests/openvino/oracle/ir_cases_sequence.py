@@ -153,13 +153,12 @@ def branches(d):
         yield branch.set_output(summed, doubled)
 
 
-@case
-def list_loops(d):
+def list_loop(d, grows):
     """A list that a loop fills, as the converter from TensorFlow writes it."""
     steps = d.size()
     position, filled, h, whole = (
         parameter([], "int32"),
-        parameter([steps, -1, -1]),
+        parameter([-1 if grows else steps, -1, -1]),
         parameter([-1, 3]),
         parameter([steps, -1, 3]),
     )
@@ -167,28 +166,41 @@ def list_loops(d):
     item = op(
         "Tanh", 1, op("Add", 1, step, op("MatMul", 1, h.output(0), d.normal(3, 3), transpose_a=False, transpose_b=True))
     )
-    length = op("Gather", 8, op("ShapeOf", 3, filled.output(0), output_type="i64"), [0], 0, batch_dims=0)
-    sizes = op("Concat", 1, length, op("ShapeOf", 3, item, output_type="i64"), axis=0)
+    length = op("Gather", 8, op("ShapeOf", 3, filled.output(0), output_type="i32"), [0], 0, batch_dims=0)
+    item_sizes = op("ShapeOf", 3, item, output_type="i32")
     place = op("Reshape", 1, position.output(0), [-1], special_zero=False)
-    written = op(
-        "ScatterUpdate",
-        3,
-        op("Broadcast", 3, filled.output(0), sizes, mode="numpy"),
-        place,
-        op("Unsqueeze", 1, item, [0]),
-        0,
-    )
+    widened = op("Broadcast", 3, filled.output(0), op("Concat", 1, length, item_sizes, axis=0), mode="numpy")
+    if grows:
+        missing = op("Subtract", 1, op("Maximum", 1, length, op("Add", 1, place, const([1], "int32"))), length)
+        zeros = op("Broadcast", 3, const(0.0), op("Concat", 1, missing, item_sizes, axis=0), mode="numpy")
+        widened = op("Concat", 1, widened, zeros, axis=0)
+    written = op("ScatterUpdate", 3, widened, place, op("Unsqueeze", 1, item, [0]), 0)
     following = op("Add", 1, position.output(0), const(1, "int32"))
     goes_on = op("Less", 1, following, const(steps - d.size(0, 1), "int32"))
     results = [ov.op.Result(value) for value in (goes_on, following, written, item)]
     loop = ov.op.loop(const(-1), const(True))
     loop.set_function(ov.Model(results, [position, filled, h, whole]))
     loop.set_special_body_ports([-1, 0])
-    firsts = (const(0, "int32"), const(np.zeros((steps, 1, 1))), d.real(2, 3, fixed=[1]))
+    firsts = (
+        const(0, "int32"),
+        const(np.zeros((d.size(1, steps + 2) if grows else steps, 1, 1))),
+        d.real(2, 3, fixed=[1]),
+    )
     for state, first, result in zip((position, filled, h), firsts, results[1:], strict=True):
         loop.set_merged_input(state, first, result.output(0))
     loop.set_invariant_input(whole, d.real(steps, 2, 3, fixed=[0, 2]))
-    yield loop.get_iter_value(results[2].output(0), -1)
+    return loop.get_iter_value(results[2].output(0), -1)
+
+
+@case
+def list_loops(d):
+    yield list_loop(d, grows=False)
+
+
+@case
+def growing_list_loops(d):
+    for _ in range(3):
+        yield list_loop(d, grows=True)
 
 
 @case

@@ -91,11 +91,9 @@ class Collection {
   bool lost_axis_ = false;
 };
 
-bool is_all_zero(Value x) {
+bool is_blank(Value x) {
   const Tensor* content = (x.made_by<Expand>() != nullptr ? x.operand(0) : x).constant();
-  if (content == nullptr || !is_plain(content->type())) return false;
-  const std::string_view bytes(static_cast<const char*>(content->raw()), content->byte_size());
-  return bytes.find_first_not_of('\0') == std::string_view::npos;
+  return content != nullptr && is_all_zero(*content);
 }
 
 // Sorts the ports of a Loop or a TensorIterator, and builds it.
@@ -159,7 +157,8 @@ class LoopMaker {
     Value first;
     Link next;                     // For a list, its next item.
     std::optional<Link> position;  // Of that item, unless it is 0.
-    int parameter = 0;             // Of a kTensor.
+    bool grows = false;
+    int parameter = 0;  // Of a kTensor.
   };
 
   // A port without sizes may have any rank.
@@ -173,9 +172,9 @@ class LoopMaker {
     const Link source = source_of(body_, body_.back_edges.at(parameter));
     state_at_.emplace(source, states_.size());
     const std::optional<ListWrite> write = list_write(body_, parameter);
-    if (write && first.rank() > 0 && is_all_zero(first)) {
-      states_.push_back(
-          {State::kList, reserved_list(write->item, size_of(b_, first, 0)), write->item, write->position});
+    if (write && first.rank() > 0 && is_blank(first)) {
+      states_.push_back({State::kList, reserved_list(write->item, size_of(b_, first, 0)), write->item, write->position,
+                         write->grows});
     } else {
       states_.push_back({.first = first, .next = source, .parameter = parameter});
     }
@@ -206,7 +205,8 @@ class LoopMaker {
       const State& state = states_[index];
       const Value position = state.position ? reshape(inner, *value++, Integers{}) : integer(inner, 0);
       const Value item = *value++;
-      next.push_back(state.kind == State::kTensor ? item : inner.emit(ListSet{}, {now[index], position, item}));
+      next.push_back(state.kind == State::kTensor ? item
+                                                  : inner.emit(ListSet{state.grows}, {now[index], position, item}));
     }
     for (auto& [port, collection] : collections_) next.push_back(collection.item(inner, *value++));
     return next;

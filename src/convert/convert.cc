@@ -1,12 +1,12 @@
 #include "convert/convert.h"
 
 #include "base/errors.h"
-#include "convert/cells.h"
 #include "convert/layout.h"
 #include "convert/loops.h"
 #include "convert/onnx/onnx.h"
 #include "convert/openvino/openvino.h"
 #include "convert/trace.h"
+#include "passes/cells.h"
 #include "passes/passes.h"
 
 namespace inferry::conversion {
@@ -22,7 +22,7 @@ std::string lower_case_ending(const fs::path& path) {
 
 // The steps that both formats need.
 Graph prepare(Graph graph) {
-  graph = rewrite(simplify(std::move(graph)), std::array<Rule, 1>{recognise_recurrent});
+  graph = rewrite(simplify(std::move(graph)), std::array{recurrent_rule(Purpose::writing)});
   return with_channels_first(without_loop_lists(std::move(graph)));
 }
 

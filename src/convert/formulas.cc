@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/check.h"
 #include "ops/cumulate.h"
@@ -15,6 +14,7 @@
 #include "ops/search_sorted.h"
 #include "ops/shape.h"
 #include "ops/special.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/detection.h"
 #include "ops/formulas.h"
@@ -10,6 +9,7 @@
 #include "ops/movement.h"
 #include "ops/roi_pool.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

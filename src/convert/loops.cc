@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/list.h"
 #include "ops/scan_form.h"
+#include "passes/cells.h"
 #include "passes/counters.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {
@@ -222,12 +223,6 @@ Values stepping_loop(Builder& b, Value turns, const Values& state, const Values&
     next.insert(next.begin(), always);
     return next;
   });
-}
-
-Value padded_to_length(Builder& b, Value collected, Value turns, Value length) {
-  if (turns == length) return collected;
-  const Value padded = pad(b, collected, 0, integer(b, 0), sub(b, length, turns), zero(b, collected.element()));
-  return length.constant() != nullptr ? require_size(b, padded, 0, length) : padded;
 }
 
 }  // namespace inferry::conversion

@@ -24,7 +24,4 @@ Graph without_loop_lists(Graph graph);
 // What build_scan() does, as a StackingLoop of `turns` turns. The states are matrices, which may gain rows.
 Values stepping_loop(Builder& b, Value turns, const Values& state, const Values& sequences, const ScanBuilder& body);
 
-// A Scan's collected values, with zeros for the entries from `turns` up to `length`.
-Value padded_to_length(Builder& b, Value collected, Value turns, Value length);
-
 }  // namespace inferry::conversion

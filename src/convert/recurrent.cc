@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "convert/loops.h"
-#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/cell_step.h"
 #include "ops/cumulate.h"
@@ -13,6 +12,7 @@
 #include "ops/movement.h"
 #include "ops/rules.h"
 #include "ops/shape.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

@@ -4,12 +4,12 @@
 
 #include "base/errors.h"
 #include "base/view.h"
-#include "convert/patterns.h"
 #include "engine/feeds.h"
 #include "engine/session.h"
 #include "ops/branch_choices.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

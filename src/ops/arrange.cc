@@ -101,6 +101,8 @@ Value reverse(Builder& b, Value x, int axis) {
 }
 
 Value reverse_sequences(Builder& b, Value x, Value lengths, int row_axis, int step_axis) {
+  if (row_axis == 1 && step_axis == 0)
+    return move_axis(b, reverse_sequences(b, move_axis(b, x, 1, 0), lengths, 0, 1), 0, 1);
   lengths = require_size(b, cast(b, lengths, ElementType::i64), 0, size_of(b, x, row_axis));
   lengths = with_trailing_rank(b, with_rank(b, lengths, row_axis + 1), x.rank());
   const Value step = positions(b, size_of(b, x, step_axis), step_axis, x.rank());
@@ -108,8 +110,7 @@ Value reverse_sequences(Builder& b, Value x, Value lengths, int row_axis, int st
   if (row_axis + step_axis != 1) return b.emit(GatherElements{step_axis}, {x, expand(b, source, shape_of(b, x))});
 
   // In the usual layouts whole steps move at once.
-  const Value places = move_axis(b, squeeze(b, source, axes_from(2, x.rank())), row_axis, 0);
-  return move_axis(b, b.emit(GatherND{1}, {move_axis(b, x, row_axis, 0), unsqueeze(b, places, {2})}), 0, row_axis);
+  return b.emit(GatherND{1}, {x, unsqueeze(b, squeeze(b, source, axes_from(2, x.rank())), {2})});
 }
 
 Value pad(Builder& b, Value x, int axis, Value before, Value after, Value fill) {

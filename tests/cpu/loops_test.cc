@@ -12,7 +12,7 @@ using enum ElementType;
 
 // How an exporter might have spelled a recurrent layer.
 struct Spelling {
-  int64_t cell;  // Gated, with one product over a concatenation; simple; with states that swap; or one with no kernel.
+  int64_t cell;     // Gated; simple; with states that swap; one with no kernel; or an LSTM.
   int64_t masking;  // None, a mask for each step, or a length for each row.
   int64_t output;   // A reserved list, a growing one, or a list of the last item alone.
   bool stops_early;
@@ -27,7 +27,8 @@ Values next_state(Builder& b, const Spelling& how, Value x, Value h, Value c, Va
   const Value candidate = unary(b, how.cell == 3 ? UnaryKind::atan : UnaryKind::tanh, part(0));
   if (how.cell == 1) return {candidate, c};
   if (how.cell == 2) return {c, add(b, mul(b, h, 0.5), candidate)};
-  c = add(b, mul(b, unary(b, UnaryKind::sigmoid, part(1)), c), candidate);
+  const Value admitted = how.cell == 4 ? mul(b, unary(b, UnaryKind::sigmoid, part(2)), candidate) : candidate;
+  c = add(b, mul(b, unary(b, UnaryKind::sigmoid, part(1)), c), admitted);
   return {mul(b, unary(b, UnaryKind::sigmoid, part(2)), unary(b, UnaryKind::tanh, c)), c};
 }
 
@@ -59,8 +60,9 @@ Values layer(Builder& b, const Spelling& how, Value x, const Values& in) {
 
 TEST(Loops, RecurrentLayersKeepTheirAnswersHoweverTheyAreSpelled) {
   int fused = 0;
+  int recognised = 0;
   for_trials(150, [&](Trial& t) {
-    const Spelling how{t.between(0, 3), t.between(0, 2), t.between(0, 2), t.one_in(3)};
+    const Spelling how{t.pick<int64_t>({0, 1, 2, 3, 4, 4}), t.between(0, 2), t.between(0, 2), t.one_in(3)};
     const int64_t steps = t.one_in(25) ? 300 : t.between(1, 9);
     const int64_t rows = steps > 9 ? 2 : t.pick<int64_t>({1, 2, 5, 14, 110});
     const int64_t inputs = t.between(1, 9);
@@ -68,7 +70,7 @@ TEST(Loops, RecurrentLayersKeepTheirAnswersHoweverTheyAreSpelled) {
     for (float& value : t.data({steps, rows, inputs}).values<float>()) value = std::abs(value) > 1 ? NAN : value;
     for (float& value : t.data({rows, units}).values<float>()) value = std::abs(value) <= 1 ? value : 0;
     t.weights({inputs + units, 3 * units}, 0.2F);
-    Tensor mask(boolean, {steps, rows, t.pick<int64_t>({1, units})});
+    Tensor mask(boolean, {steps, rows, t.pick<int64_t>({1, 1, units})});
     for (bool& open : mask.values<bool>()) open = !t.one_in(3);
     t.given(mask);
     Tensor lengths(i32, {rows, 1});
@@ -83,8 +85,10 @@ TEST(Loops, RecurrentLayersKeepTheirAnswersHoweverTheyAreSpelled) {
         },
         1e-5, 5e-6);
     fused += t.kernels().find("Scan fused x2") != std::string::npos ? 1 : 0;
+    recognised += t.kernels().find("Recurrent packed x2") != std::string::npos ? 1 : 0;
   });
-  EXPECT_GE(fused, 90) << "all but the cells with no kernel, and those whose weights are fed";
+  EXPECT_GE(recognised, 20);
+  EXPECT_GE(fused + recognised, 90) << "all but the cells with no kernel, and those whose weights are fed";
 }
 
 }  // namespace

@@ -81,8 +81,9 @@ TEST(Passes, MovementThroughAxesOfSizeOneKeepsItsAnswers) {
         [&](Builder& b, const Values& in) {
           const Value wider = unsqueeze(b, in[0], {inserted});
           const Value flat = reshape(b, in[0], std::vector<int64_t>{1, shape[0], 1, shape[1], shape[2], 1});
-          return Values{squeeze(b, reverse(b, wider, reversed), {inserted}), squeeze(b, flat, {2}),
-                        cast(b, tile(b, wider, inserted, integer(b, reversed)), ElementType::f64)};
+          return Values{
+              squeeze(b, reverse(b, wider, reversed), {inserted}), squeeze(b, flat, {2}),
+              cast(b, cast(b, tile(b, wider, inserted, integer(b, reversed)), ElementType::f64), ElementType::f32)};
         },
         0);
   });

@@ -1,8 +1,11 @@
+#include <gmock/gmock.h>
+
 #include <cmath>
 
 #include "cpu/trial.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/pool.h"
 #include "ops/recurrent.h"
 
 namespace inferry {
@@ -143,6 +146,31 @@ TEST(Conv, WinogradWithDilation) {
     const auto axis = [&] { return WindowAxis{3, 1, t.between(1, 6), t.between(0, 6), t.between(0, 6)}; };
     const Conv op{{{axis(), axis()}}};
     check_conv(t, op, t.image(op.window, 24, t.between(30, 50)), t.between(40, 80), kWinogradTolerance);
+  });
+}
+
+TEST(Conv, WinogradThenMaxPool) {
+  for_trials(30, [](Trial& t) {
+    const auto axis = [&] { return WindowAxis{3, 1, 1, t.between(1, 2), t.between(1, 2)}; };
+    const Conv op{{{axis(), axis()}}};
+    Pool pool{PoolKind::max, {{{2, 2}, {2, 2}}}};
+    pool.window.rounding = t.pick({WindowRounding::down, WindowRounding::up});
+    if (t.one_in(4)) pool.window = {pool.window.axes, Padding::same_upper};
+    const int64_t channels = t.between(32, 40);
+    const int64_t outputs = t.between(32, 90);
+    t.data({t.between(1, 2), t.between(2, 17), t.between(2, 17), channels});
+    t.weights({outputs, channels, 3, 3});
+    t.weights({outputs});
+    const auto recipe = [&](Builder& b, const Values& in) {
+      return Values{b.emit(pool, {b.emit(Unary{UnaryKind::leaky_relu, 0.1F}, {b.emit(op, in)})})};
+    };
+    // A maximum hides -infinity, which the sums of sizes do not: so they are taken over the finite data.
+    const auto sums = [&](Builder& b, Values in) {
+      in[0] = binary(b, BinaryKind::min, in[0], 1e6);
+      return recipe(b, in);
+    };
+    t.expect_sums_close(recipe, sums, kWinogradTolerance);
+    EXPECT_THAT(t.kernels(), testing::AnyOf(testing::HasSubstr("max 2x2"), testing::HasSubstr("Pack")));
   });
 }
 

@@ -77,8 +77,9 @@ std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>&
     values.push_back(operand.is_constant ? builder.constant(operand.tensor) : builder.input(type));
     if (!operand.is_constant) feeds.push_back(operand.tensor);
   }
-  const std::unique_ptr<Backend> backend =
-      make_backend({.device = on_cpu ? "cpu" : "reference", .precision = precision});
+  CompileOptions settings{.device = on_cpu ? "cpu" : "reference", .precision = precision};
+  if (one_in(4) && precision == Precision::exact) settings.weight_growth_budget = 0;
+  const std::unique_ptr<Backend> backend = make_backend(settings);
   const Program program(builder.finish(recipe(builder, values)), *backend, *backend);
   std::vector<StepTime> profile;
   const RunOptions options{.threads = static_cast<int>(between(1, 2)), .profile = &profile};

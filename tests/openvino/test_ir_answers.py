@@ -71,7 +71,7 @@ def test_recurrent_loops_run_as_fused_scans(inferry, cases, tmp_path, case):
         np.save(tmp_path / name, value)
         feeds += ["--input", f"{name}={tmp_path / name}.npy"]
     profile = inferry.succeeds("bench", folder, *feeds, "--seconds", 0.01, "--profile")
-    assert "Scan fused" in profile
+    assert re.search("Scan fused|Recurrent packed", profile)
     assert not re.search(r"%\s+Loop\b", profile)
 
 

@@ -7,6 +7,7 @@
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/patches.h"
+#include "backends/cpu/winograd_conv.h"
 
 namespace inferry::cpu {
 namespace {

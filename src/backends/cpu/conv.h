@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/epilogue.h"
-#include "backends/cpu/winograd_conv.h"
+#include "backends/cpu/winograd_weights.h"
 #include "ops/conv.h"
 
 namespace inferry::cpu {

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "backends/cpu/depthwise_conv.h"
+#include "backends/cpu/fast.h"
 #include "backends/cpu/matmul.h"
+#include "backends/cpu/winograd_conv.h"
 #include "ops/compose.h"
 
 namespace inferry::cpu {
@@ -82,6 +84,13 @@ Values fuse_as_tail(const Patch& p) {
   Epilogue epilogue = *epilogue_of(value);
   epilogue.tail = Expression(*chain);
   return {with_epilogue(p, value, epilogue, value.node->inputs)};
+}
+
+Values fuse_pooling(const Patch& p) {
+  const auto* pool = p.is<Fast<Pool>>();
+  const auto* conv = pool != nullptr ? p.input(0).made_by<PackedConv>() : nullptr;
+  if (conv == nullptr || !p.is_only_use(p.input(0)) || !PooledConv::can_join(*conv, pool->op)) return {};
+  return {p.emit_over(p.input(0), PooledConv{*conv, pool->op}, p.input(0).node->inputs)};
 }
 
 Values fuse_expansion(const Patch& p) {

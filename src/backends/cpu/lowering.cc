@@ -6,12 +6,14 @@
 #include "backends/cpu/conv.h"
 #include "backends/cpu/fast.h"
 #include "backends/cpu/fusion.h"
+#include "backends/cpu/join_layers.h"
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/packing.h"
 #include "backends/cpu/projected_table.h"
 #include "backends/cpu/recurrent.h"
 #include "backends/cpu/row_scan.h"
 #include "ops/compose.h"
+#include "passes/cells.h"
 #include "passes/passes.h"
 
 namespace inferry::cpu {
@@ -42,7 +44,7 @@ Values pack_conv(const Patch& p, const Conv& op, const Shape& shape, WeightStore
   return {p.emit(conv, {x, packed(b, store, {true, op.groups, !conv.winograd}, weights), p.input(2)})};
 }
 
-Values pack_recurrent(const Patch& p, const Recurrent& op, const Shape& w, WeightStore& store) {
+Values pack_recurrent(const Patch& p, const Recurrent& op, const Shape& w, TableFinder& tables, WeightStore& store) {
   const std::optional<Shape> r = packable_shape(p.input(Recurrent::kR));
   if (!r || !Chain::takes(op.gate.kind) || !Chain::takes(op.candidate.kind) || !Chain::takes(op.output.kind)) return {};
   Builder& b = p.builder();
@@ -56,17 +58,17 @@ Values pack_recurrent(const Patch& p, const Recurrent& op, const Shape& w, Weigh
     inputs[Recurrent::kR] = slice(b, inputs[Recurrent::kR], 1, 0, gates);
   }
   for (const int weights : {Recurrent::kW, Recurrent::kR}) inputs[weights] = pack(inputs[weights]);
-  PackedRecurrent layer{op, w, *r};
-  layer.project_table(b, inputs, store);
-  return b.emit_all(layer, inputs);
+  PackedLayer layer{op, w, *r, static_cast<int>(inputs.size())};
+  layer.project_table(b, inputs, tables, store);
+  return b.emit_all(PackedRecurrent{{layer}}, inputs);
 }
 
-Values pack_weights(const Patch& p, WeightStore& store) {
+Values pack_weights(const Patch& p, TableFinder& tables, WeightStore& store) {
   const std::optional<Shape> shape = is_float32(p) && p.inputs().size() > 1 ? packable_shape(p.input(1)) : std::nullopt;
   if (!shape) return {};
   Builder& b = p.builder();
   if (const auto* conv = p.is<Conv>()) return pack_conv(p, *conv, *shape, store);
-  if (const auto* layer = p.is<Recurrent>()) return pack_recurrent(p, *layer, *shape, store);
+  if (const auto* layer = p.is<Recurrent>()) return pack_recurrent(p, *layer, *shape, tables, store);
   if (const auto* conv = p.is<ConvTranspose>()) {
     const Value weights = packed(b, store, {false, conv->groups}, to_channels_last(b, p.input(1)));
     return {p.emit(PackedConvTranspose{*conv, *shape}, {p.input(0), weights, p.input(2)})};
@@ -160,16 +162,19 @@ Values share_constants(const Patch& p, WeightStore& store) {
 }  // namespace
 
 Graph lower(Graph graph, WeightStore& store) {
-  graph = rewrite_fully(std::move(graph), std::array{Rule(decompose)});
+  graph = rewrite_fully(std::move(graph),
+                        std::array<Rule, 3>{decompose, recurrent_rule(Purpose::running), take_last_state});
+  TableFinder layer_tables;
   const std::array<Rule, 5> packing{[&](const Patch& p) { return fuse_scan(p, store); },
-                                    [&](const Patch& p) { return pack_weights(p, store); }, fuse_into_epilogue,
-                                    transpose_as_view, [&](const Patch& p) { return share_constants(p, store); }};
+                                    [&](const Patch& p) { return pack_weights(p, layer_tables, store); },
+                                    fuse_into_epilogue, transpose_as_view,
+                                    [&](const Patch& p) { return share_constants(p, store); }};
   graph = rewrite(graph, packing);
   TableFinder tables;
   graph = rewrite(graph, std::array{Rule([&](const Patch& p) { return project_table(p, tables, store); })});
   graph = fuse_chains(graph);
   graph = rewrite(graph, std::array<Rule, 2>{fuse_as_tail, use_fast_kernel});
-  return join_scans(rewrite(graph, std::array{Rule(fuse_expansion)}));
+  return join_layers(rewrite(graph, std::array<Rule, 2>{fuse_pooling, fuse_expansion}));
 }
 
 }  // namespace inferry::cpu

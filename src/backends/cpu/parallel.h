@@ -22,6 +22,9 @@ class PerWorker {
   void** parts_;
 };
 
+// A run can be cancelled between two calls of parallel_for, so a recurrent layer takes at most so many steps in one.
+inline constexpr int64_t kStepsBetweenChecks = 256;
+
 // Cuts the batch of a recurrent layer into parts. Each part reads all the weights at every step, so they are as few as
 // keep the threads busy.
 struct BatchParts {

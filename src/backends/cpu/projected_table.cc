@@ -48,7 +48,7 @@ void ProjectedTable::keep(int64_t row, const float* values) {
   kept_[row].store(place, std::memory_order_release);
 }
 
-void ProjectedTable::read(std::span<const int64_t> rows, float* out, float* scratch) {
+void ProjectedTable::find(std::span<const int64_t> rows, const float** places, float* spare, float* scratch) {
   const int64_t depth = table_.dim(1);
   const int64_t width = columns();
   float* const results = scratch + kRowsAtOnce * depth;
@@ -57,12 +57,13 @@ void ProjectedTable::read(std::span<const int64_t> rows, float* out, float* scra
   for (int64_t position = 0; position < std::ssize(rows); ++position) {
     const float* const kept = kept_[rows[position]].load(std::memory_order_acquire);
     if (kept != nullptr && kept != table_.data<float>()) {
-      std::copy_n(kept, width, out + position * width);
+      places[position] = kept;
     } else {
+      places[position] = spare + position * width;
       std::copy_n(table_.data<float>() + rows[position] * depth, depth, scratch + missing_count * depth);
       missing[missing_count++] = position;
     }
-    if (missing_count < kRowsAtOnce && position + 1 < std::ssize(rows)) continue;
+    if (missing_count == 0 || (missing_count < kRowsAtOnce && position + 1 < std::ssize(rows))) continue;
     layer_.epilogue.multiply({missing_count,
                               depth,
                               width,
@@ -73,7 +74,7 @@ void ProjectedTable::read(std::span<const int64_t> rows, float* out, float* scra
                               width,
                               {layer_.bias.data<float>(), nullptr, layer_.epilogue.activation}});
     for (int64_t i = 0; i < missing_count; ++i) {
-      std::copy_n(results + i * width, width, out + missing[i] * width);
+      std::copy_n(results + i * width, width, spare + missing[i] * width);
       keep(rows[missing[i]], results + i * width);
     }
     missing_count = 0;
@@ -117,9 +118,14 @@ void ProjectedRows::infer(Infer& in) const {
 void ProjectedRows::evaluate(Eval& io) const {
   const std::span rows = io.input(0).values<int64_t>();
   const PerWorker<float> scratch(io, table->scratch_size());
-  parallel_ranges(io, std::ssize(rows), table->columns(), [&](int64_t first, int64_t last, int worker) {
-    table->read(rows.subspan(first, last - first), io.output().data<float>() + first * table->columns(),
-                scratch[worker]);
+  const float** const places = io.scratch<const float*>(std::ssize(rows));
+  const int64_t width = table->columns();
+  float* const out = io.output().data<float>();
+  parallel_ranges(io, std::ssize(rows), width, [&](int64_t first, int64_t last, int worker) {
+    table->find(rows.subspan(first, last - first), places + first, out + first * width, scratch[worker]);
+    for (int64_t i = first; i < last; ++i) {
+      if (places[i] != out + i * width) std::copy_n(places[i], width, out + i * width);
+    }
   });
 }
 

@@ -25,7 +25,8 @@ class ProjectedTable {
 
   int64_t columns() const { return layer_.bias.size(); }
   int64_t scratch_size() const { return kRowsAtOnce * (table_.dim(1) + columns()); }
-  void read(std::span<const int64_t> rows, float* out, float* scratch);
+  // Says where each of the rows is. One that is not kept yet is put in its place in `spare`, which has room for all.
+  void find(std::span<const int64_t> rows, const float** places, float* spare, float* scratch);
 
  private:
   static constexpr int64_t kRowsAtOnce = 8 * kGemmRows;

@@ -1,8 +1,9 @@
 #include "backends/cpu/recurrent.h"
 
 #include <algorithm>
+#include <array>
 
-#include "backends/cpu/kernels/elementwise.h"
+#include "backends/cpu/kernels/cells.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/parallel.h"
 #include "base/memory.h"
@@ -10,212 +11,160 @@
 namespace inferry::cpu {
 namespace {
 
-using enum BinaryKind;
-
 // Inputs are projected for about this many rows at a time, over several steps if the batch is small.
 constexpr int64_t kBlockRows = BatchParts::kMaxRows;
 
-// Some rows of the batch, in one direction, through every step. Rows never meet, so no thread waits for another.
+// Some rows of one layer's batch, in one direction.
+struct Task {
+  const PackedLayer* layer;
+  int first_input;
+  int first_output;
+  int direction;
+  int64_t first_row;
+  int64_t rows;
+};
+
+// Takes a task's rows through their steps. Rows never meet, so no thread waits for another.
 class Sweep {
  public:
-  static int64_t scratch_size(const PackedRecurrent& layer) {
+  static int64_t scratch_size(const PackedLayer& layer) {
     return kBlockRows * (2 * layer.r[1] + layer.r[2]) +
            (layer.tables.empty() ? 0 : layer.tables.front()->scratch_size());
   }
 
-  Sweep(const PackedRecurrent& layer, const Eval& io, int direction, int64_t first_row, int64_t rows, float* scratch)
-      : op_(layer.op),
-        table_(layer.tables.empty() ? nullptr : layer.tables[direction].get()),
+  Sweep(const Task& task, const Eval& io, float* scratch)
+      : task_(task),
+        layer_(*task.layer),
+        op_(layer_.op),
         io_(io),
-        direction_(direction),
-        batch_(io.input(Recurrent::kX).dim(1)),
-        first_row_(first_row),
-        rows_(rows),
-        units_(layer.r[2]),
-        width_(layer.r[1]),
-        from_x_(scratch),
-        from_h_(from_x_ + kBlockRows * width_),
+        steps_(input(Recurrent::kX).dim(0)),
+        batch_(input(Recurrent::kX).dim(1)),
+        units_(layer_.r[2]),
+        width_(layer_.r[1]),
+        projected_(scratch),
+        from_h_(projected_ + kBlockRows * width_),
         spare_(from_h_ + kBlockRows * width_),
-        h_(start_state(Recurrent::kFirstH, 1)),
-        c_(op_.cell == Cell::lstm ? start_state(Recurrent::kFirstC, 2) : nullptr) {}
+        h_(state(1)),
+        c_(op_.cell == Cell::lstm ? state(2) : nullptr),
+        peepholes_(op_.cell == Cell::lstm && layer_.input_count > Recurrent::kPeepholes ? operand(Recurrent::kPeepholes)
+                                                                                        : nullptr) {}
 
-  void run() {
-    const int64_t steps = io_.input(Recurrent::kX).dim(0);
-    const bool backwards = op_.direction == Direction::reverse || direction_ == 1;
+  // Takes at most `most` steps, after those that are `done`.
+  void run(int64_t done, int64_t most) {
+    if (done == 0) {
+      std::copy_n(operand(Recurrent::kFirstH) + task_.first_row * units_, task_.rows * units_, h_);
+      if (c_ != nullptr) std::copy_n(operand(Recurrent::kFirstC) + task_.first_row * units_, task_.rows * units_, c_);
+    }
+    const bool backwards = op_.direction == Direction::reverse || task_.direction == 1;
     // Only a whole batch has its steps side by side in memory.
-    const int64_t block = rows_ == batch_ ? kBlockRows / rows_ : 1;
-    for (int64_t done = 0; done < steps; done += block) {
-      const int64_t count = std::min(block, steps - done);
-      const int64_t first = backwards ? steps - done - count : done;
+    const int64_t block = task_.rows == batch_ ? kBlockRows / task_.rows : 1;
+    for (const int64_t end = std::min(done + most, steps_); done < end; done += block) {
+      const int64_t count = std::min(block, end - done);
+      const int64_t first = backwards ? steps_ - done - count : done;
       project_inputs(first, count);
       for (int64_t i = 0; i < count; ++i) {
         const int64_t index = backwards ? count - 1 - i : i;
-        advance(first + index, from_x_ + index * rows_ * width_);
+        const int64_t next = i + 1 == count ? index : (backwards ? index - 1 : index + 1);
+        advance(first + index, &from_x_[index * task_.rows], from_x_[next * task_.rows]);
       }
     }
   }
 
  private:
+  const Tensor& input(int index) const { return io_.input(task_.first_input + index); }
+
   // The present direction's part of an input.
-  const float* operand(int input) const {
-    const Tensor& tensor = io_.input(input);
-    return tensor.data<float>() + direction_ * (tensor.size() / op_.directions());
+  const float* operand(int index) const { return weights(index).data; }
+  Packed weights(int index) const {
+    const Packed all(input(index));
+    return {all.data + task_.direction * (input(index).size() / op_.directions()), all.is_narrow};
   }
 
-  Packed weights(int input) const {
-    const Packed all(io_.input(input));
-    return {all.data + direction_ * (io_.input(input).size() / op_.directions()), all.is_narrow};
+  // A state lives in the output that will hold its last value.
+  float* state(int output) const {
+    return io_.output(task_.first_output + output).data<float>() +
+           (task_.direction * batch_ + task_.first_row) * units_;
   }
 
-  // The state lives in the output that will hold its last value.
-  float* start_state(Recurrent::Input input, int output) const {
-    float* state = io_.output(output).data<float>() + (direction_ * batch_ + first_row_) * units_;
-    std::copy_n(operand(input) + first_row_ * units_, rows_ * units_, state);
-    return state;
-  }
-
-  void project_inputs(int64_t first_step, int64_t steps) const {
-    const Tensor& x = io_.input(Recurrent::kX);
-    if (table_ != nullptr) {
-      return table_->read(x.values<int64_t>().subspan(first_step * batch_ + first_row_, steps * rows_), from_x_,
-                          spare_ + kBlockRows * units_);
+  void project_inputs(int64_t first_step, int64_t steps) {
+    const Tensor& x = input(Recurrent::kX);
+    const int64_t first = first_step * batch_ + task_.first_row;
+    const int64_t rows = steps * task_.rows;
+    if (!layer_.tables.empty()) {
+      return layer_.tables[task_.direction]->find(x.values<int64_t>().subspan(first, rows), from_x_.data(), projected_,
+                                                  spare_ + kBlockRows * units_);
     }
-    const int64_t inputs = x.dim(2);
-    gemm({steps * rows_,
-          inputs,
-          width_,
-          x.data<float>() + (first_step * batch_ + first_row_) * inputs,
-          inputs,
-          weights(Recurrent::kW),
-          from_x_,
-          width_,
-          {operand(Recurrent::kInputBias)}});
+    const int64_t depth = x.dim(2);
+    gemm({rows, depth, width_, x.data<float>() + first * depth, depth, weights(Recurrent::kW), projected_, width_,
+          Finish{operand(Recurrent::kInputBias)}});
+    for (int64_t row = 0; row < rows; ++row) from_x_[row] = projected_ + row * width_;
   }
 
-  void activate(const Unary& function, float* values, int64_t count) const {
-    if (op_.clip) {
-      apply(max, values, -*op_.clip, values, count);
-      apply(min, values, *op_.clip, values, count);
-    }
-    apply(function, values, values, count);
-  }
-
-  void advance(int64_t step, const float* from_x) const {
-    const float* const bias = operand(Recurrent::kRecurrentBias);
-    const int64_t gates = 2 * units_;
-    gemm({rows_,
-          units_,
-          op_.cell == Cell::gru ? gates : width_,
-          h_,
-          units_,
-          weights(Recurrent::kR),
-          from_h_,
-          width_,
-          {bias, op_.cell == Cell::gru_reset_after ? nullptr : from_x}});
-    if (op_.cell == Cell::gru) {
-      for (int64_t row = 0; row < rows_; ++row) {
-        activate(op_.gate, from_h_ + row * width_, gates);
-        apply(mul, from_h_ + row * width_ + units_, h_ + row * units_, spare_ + row * units_, units_);
-      }
-      gemm({rows_,
-            units_,
-            units_,
-            spare_,
-            units_,
-            weights(io_.input_count() - 1),
-            from_h_ + gates,
-            width_,
-            {bias + gates, from_x + gates}});
-    }
-
-    for (int64_t row = 0; row < rows_; ++row) {
-      const int64_t at = step * batch_ + first_row_ + row;
-      float* const out = io_.output(0).data<float>() + (at * op_.directions() + direction_) * units_;
-      if (!io_.input(Recurrent::kMask).data<bool>()[at]) {
-        std::fill_n(out, units_, 0.0F);
-        if (op_.masked_steps_output_h) std::copy_n(h_ + row * units_, units_, out);
-        continue;
-      }
-      float* const sums = from_h_ + row * width_;
-      float* const h = h_ + row * units_;
-      if (op_.cell == Cell::simple) {
-        activate(op_.candidate, sums, units_);
-        std::copy_n(sums, units_, h);
-      } else if (op_.cell == Cell::lstm) {
-        finish_lstm(sums, c_ + row * units_, h);
-      } else {
-        finish_gru(sums, from_x + row * width_, h);
-      }
-      std::copy_n(h, units_, out);
-    }
-  }
-
-  void finish_lstm(float* sums, float* c, float* h) const {
-    float* const admit = sums;
-    float* const emit = sums + units_;
-    float* const keep = sums + 2 * units_;
-    float* const candidate = sums + 3 * units_;
-    const bool has_peepholes = io_.input_count() > Recurrent::kPeepholes;
-    const auto open_with_peephole = [&](float* gate) {
-      apply(mul, operand(Recurrent::kPeepholes) + (gate - sums), c, spare_, units_);
-      apply(add, gate, spare_, gate, units_);
-      activate(op_.gate, gate, units_);
+  void advance(int64_t step, const float* const* from_x, const float* next_from_x) const {
+    const int64_t first = step * batch_ + task_.first_row;
+    const bool* const mask = input(Recurrent::kMask).data<bool>() + first;
+    const auto cell_row = [&](int64_t row, float* out) {
+      return CellRow{units_,
+                     from_x[row],
+                     row + 1 < task_.rows ? from_x[row + 1] : next_from_x,
+                     from_h_ + row * width_,
+                     h_ + row * units_,
+                     c_ != nullptr ? c_ + row * units_ : nullptr,
+                     peepholes_,
+                     out};
     };
-    if (has_peepholes) {
-      open_with_peephole(admit);
-      open_with_peephole(keep);
-    } else {
-      activate(op_.gate, sums, 3 * units_);
+    // Masked rows at either end need no products.
+    int64_t begin = 0;
+    int64_t end = task_.rows;
+    while (begin < end && !mask[begin]) ++begin;
+    while (begin < end && !mask[end - 1]) --end;
+    const auto multiply = [&](const float* h, int weights_input, int64_t column, int64_t columns) {
+      gemm({end - begin, units_, columns, h + begin * units_, units_, weights(weights_input),
+            from_h_ + begin * width_ + column, width_, Finish{operand(Recurrent::kRecurrentBias) + column}});
+    };
+    multiply(h_, Recurrent::kR, 0, op_.cell == Cell::gru ? 2 * units_ : width_);
+    if (op_.cell == Cell::gru) {
+      for (int64_t row = begin; row < end; ++row) reset_gru(op_, cell_row(row, spare_ + row * units_));
+      multiply(spare_, layer_.input_count - 1, 2 * units_, units_);
     }
-    if (op_.coupled_gates) apply(sub, 1.0F, admit, keep, units_);
-    activate(op_.candidate, candidate, units_);
-    apply(mul, admit, candidate, candidate, units_);
-    apply(mul, keep, c, c, units_);
-    apply(add, c, candidate, c, units_);
-    if (has_peepholes) open_with_peephole(emit);
-    apply(op_.output, c, h, units_);
-    apply(mul, emit, h, h, units_);
+
+    float* const every_h = io_.output(task_.first_output).data<float>();
+    for (int64_t row = 0; row < task_.rows; ++row) {
+      float* const out =
+          layer_.outputs_every_step ? every_h + ((first + row) * op_.directions() + task_.direction) * units_ : spare_;
+      if (mask[row]) {
+        advance_cell(op_, cell_row(row, out));
+      } else if (op_.masked_steps_output_h) {
+        std::copy_n(h_ + row * units_, units_, out);
+      } else {
+        std::fill_n(out, units_, 0.0F);
+      }
+    }
   }
 
-  void finish_gru(float* sums, const float* from_x, float* h) const {
-    float* const keep = sums;
-    float* const candidate = sums + 2 * units_;
-    if (op_.cell == Cell::gru_reset_after) {
-      apply(add, sums, from_x, sums, 2 * units_);
-      activate(op_.gate, sums, 2 * units_);
-      apply(mul, sums + units_, candidate, candidate, units_);
-      apply(add, candidate, from_x + 2 * units_, candidate, units_);
-    }
-    activate(op_.candidate, candidate, units_);
-    apply(mul, keep, h, h, units_);
-    apply(sub, 1.0F, keep, keep, units_);
-    apply(mul, keep, candidate, candidate, units_);
-    apply(add, candidate, h, h, units_);
-  }
-
+  const Task& task_;
+  const PackedLayer& layer_;
   const Recurrent& op_;
-  ProjectedTable* table_;
   const Eval& io_;
-  int direction_;
+  int64_t steps_;
   int64_t batch_;
-  int64_t first_row_;
-  int64_t rows_;
   int64_t units_;
   int64_t width_;
-  float* from_x_;
+  float* projected_;
   float* from_h_;
   float* spare_;
   float* h_;
   float* c_;
+  const float* peepholes_;
+  std::array<const float*, kBlockRows> from_x_{};
 };
 
 }  // namespace
 
-void PackedRecurrent::project_table(Builder& builder, Values& inputs, const WeightStore& store) {
+void PackedLayer::project_table(Builder& builder, Values& inputs, TableFinder& find, const WeightStore& store) {
   const Tensor* const weights = inputs[Recurrent::kW].constant();
   const Tensor* const bias = inputs[Recurrent::kInputBias].constant();
-  const auto rows =
-      weights != nullptr && bias != nullptr ? TableFinder()(builder, inputs[Recurrent::kX]) : std::nullopt;
+  const auto rows = weights != nullptr && bias != nullptr ? find(builder, inputs[Recurrent::kX]) : std::nullopt;
   if (!rows) return;
   for (int direction = 0; direction < op.directions(); ++direction) {
     const auto part = [&](Tensor all) {
@@ -229,28 +178,62 @@ void PackedRecurrent::project_table(Builder& builder, Values& inputs, const Weig
 }
 
 void PackedRecurrent::infer(Infer& in) const {
-  const Type w_type{ElementType::f32, to_dims(w)};
-  const Type r_type{ElementType::f32, to_dims(r)};
-  std::vector<const Type*> inputs(in.input_count());
-  for (int i = 0; i < in.input_count(); ++i) inputs[i] = &in.input(i);
-  const Dims& x = in.input(Recurrent::kX).dims;
-  const Type looked_up{ElementType::f32, {x[0], x[1], w[2]}};
-  if (!tables.empty()) inputs[Recurrent::kX] = &looked_up;
-  inputs[Recurrent::kW] = &w_type;
-  inputs[Recurrent::kR] = &r_type;
-  for (Type& output : Op(op).infer(inputs)) in.output(std::move(output));
+  for (int next = 0; const PackedLayer& layer : lanes) {
+    std::vector<const Type*> inputs(layer.input_count);
+    for (const Type*& input : inputs) input = &in.input(next++);
+    const Type w{ElementType::f32, to_dims(layer.w)};
+    const Type r{ElementType::f32, to_dims(layer.r)};
+    const Dims& x = inputs[Recurrent::kX]->dims;
+    const Type looked_up{ElementType::f32, {x[0], x[1], layer.w[2]}};
+    if (!layer.tables.empty()) inputs[Recurrent::kX] = &looked_up;
+    inputs[Recurrent::kW] = &w;
+    inputs[Recurrent::kR] = &r;
+    std::vector<Type> outputs = Op(layer.op).infer(inputs);
+    if (!layer.outputs_every_step) outputs.front().dims.front() = 0;
+    for (Type& output : outputs) in.output(std::move(output));
+  }
 }
 
 void PackedRecurrent::evaluate(Eval& io) const {
-  const int64_t batch = io.input(Recurrent::kX).dim(1);
-  const int directions = op.directions();
-  const BatchParts parts(batch, ceil_div(io.threads(), directions));
-  const PerWorker<float> scratch(io, Sweep::scratch_size(*this));
-  io.parallel_for(directions * parts.count, [&](int64_t task, int worker) {
-    const int64_t first = task % parts.count * parts.rows;
-    Sweep(*this, io, static_cast<int>(task / parts.count), first, std::min(parts.rows, batch - first), scratch[worker])
-        .run();
+  int sweeps = 0;
+  for (const PackedLayer& layer : lanes) sweeps += layer.op.directions();
+  const auto for_each_task = [&](auto visit) {
+    for (Task task{}; const PackedLayer& layer : lanes) {
+      task.layer = &layer;
+      const int64_t batch = io.input(task.first_input + Recurrent::kX).dim(1);
+      const int64_t rows = batch > 0 ? BatchParts(batch, ceil_div(io.threads(), sweeps)).rows : 0;
+      for (task.direction = 0; task.direction < layer.op.directions(); ++task.direction) {
+        for (task.first_row = 0; task.first_row < batch; task.first_row += rows) {
+          task.rows = std::min(rows, batch - task.first_row);
+          visit(task);
+        }
+      }
+      task.first_input += layer.input_count;
+      task.first_output += layer.output_count();
+    }
+  };
+  int64_t count = 0;
+  int64_t most_steps = 1;  // Even without steps, the first states become the last.
+  int64_t most_scratch = 0;
+  for_each_task([&](const Task& task) {
+    ++count;
+    most_steps = std::max(most_steps, io.input(task.first_input + Recurrent::kX).dim(0));
+    most_scratch = std::max(most_scratch, Sweep::scratch_size(*task.layer));
   });
+  Task* const tasks = io.scratch<Task>(count);
+  for_each_task([next = tasks](const Task& task) mutable { *next++ = task; });
+
+  const PerWorker<float> scratch(io, most_scratch);
+  for (int64_t done = 0; done < most_steps; done += kStepsBetweenChecks) {
+    io.parallel_for(count, [&](int64_t index, int worker) {
+      Sweep(tasks[index], io, scratch[worker]).run(done, kStepsBetweenChecks);
+    });
+  }
+}
+
+std::string PackedRecurrent::describe() const {
+  const std::string text = lanes.size() == 1 ? "packed" : "packed x" + std::to_string(lanes.size());
+  return lanes.front().tables.empty() ? text : text + ", inputs kept by row";
 }
 
 }  // namespace inferry::cpu

@@ -184,14 +184,12 @@ void RowScans::evaluate(Eval& io) const {
 
   const PerWorker<Cursor> cursors(io, most_matrices);
   const PerWorker<float> scratch(io, most_scratch);
-  // A run can be cancelled between two calls of parallel_for.
-  constexpr int64_t kTurnsAtOnce = 256;
-  for (int64_t done = 0; done < most_turns; done += kTurnsAtOnce) {
+  for (int64_t done = 0; done < most_turns; done += kStepsBetweenChecks) {
     io.parallel_for(task_count, [&](int64_t index, int worker) {
       const Task& task = tasks[index];
       const Sweep sweep(*task.lane, io, task.at, task.first_row, task.rows, cursors[worker], scratch[worker]);
       sweep.skip_turns(std::min(done, task.turns));
-      for (int64_t turn = done; turn < std::min(done + kTurnsAtOnce, task.turns); ++turn) sweep.take_turn();
+      for (int64_t turn = done; turn < std::min(done + kStepsBetweenChecks, task.turns); ++turn) sweep.take_turn();
     });
   }
 }

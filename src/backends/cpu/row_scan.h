@@ -60,7 +60,4 @@ struct RowScans {
 // Makes RowScans of a float32 Scan whose body has kernels for all that it does.
 Values fuse_scan(const Patch& p, WeightStore& store);
 
-// Joins the RowScans that can run at the same time, such as the two directions of a layer.
-Graph join_scans(Graph graph);
-
 }  // namespace inferry::cpu

@@ -1,9 +1,7 @@
 #include "backends/cpu/winograd_conv.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "backends/cpu/conv.h"
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/narrow.h"
 #include "backends/cpu/kernels/rows.h"
@@ -15,11 +13,7 @@
 namespace inferry::cpu {
 namespace {
 
-// Outputs are computed this many channels at a time, so that the products are still in the cache when they are
-// transformed back. The weights lie in that order too: by such slab, then by position.
-constexpr int64_t kSlab = 64;
-
-int64_t positions_of(int m) { return int64_t{m + 2} * (m + 2); }
+constexpr int64_t kSlab = kWinogradSlab;
 
 // A stride of an odd number of cache lines, so that the positions do not all compete for one set of the cache.
 int64_t staggered(int64_t floats) { return (ceil_div<int64_t>(floats, 16) | 1) * 16; }
@@ -44,20 +38,24 @@ struct TileAxis {
   int64_t count;
 };
 
+int64_t tile_count(const Window& window, const Shape& out, int m) {
+  return out[0] * TileAxis(window, 0, out, m).count * TileAxis(window, 1, out, m).count;
+}
+
 // The tile size that is cheapest for this output, or 0 for the direct way. Costs are in multiply-adds.
-int best_tile(const Window& window, const Shape& out, int64_t channels) {
-  // Fetching a weight from memory takes about as long as multiplying by it this many times.
+int best_tile(const Window& window, const Shape& out, int64_t channels, bool are_weights_kept) {
+  // Fetching a weight from memory takes about as long as multiplying by it this many times, but goes on meanwhile.
   constexpr double kFetchCost = 12;
+  constexpr double kMakingCost = 6;
   constexpr double kTransformCost = 14;
   const auto weights = static_cast<double>(channels * round_up(out[3], isa().lanes));
   int best = 0;
   double lowest = 9 * weights * std::max(static_cast<double>(out.count(0, 3)), kFetchCost);
   for (const int m : {2, 4}) {
-    const auto tiles =
-        static_cast<double>(out[0] * TileAxis(window, 0, out, m).count * TileAxis(window, 1, out, m).count);
-    const double cost =
-        static_cast<double>(positions_of(m)) *
-        (weights * std::max(tiles, kFetchCost) + tiles * kTransformCost * static_cast<double>(channels + out[3] + 32));
+    const auto tiles = static_cast<double>(tile_count(window, out, m));
+    const double per_weight = std::max(are_weights_kept ? tiles : tiles + kMakingCost, kFetchCost);
+    const double cost = static_cast<double>(positions_of(m)) *
+                        (weights * per_weight + tiles * kTransformCost * static_cast<double>(channels + out[3] + 32));
     if (cost < lowest) {
       lowest = cost;
       best = m;
@@ -68,14 +66,16 @@ int best_tile(const Window& window, const Shape& out, int64_t channels) {
 
 class Convolution {
  public:
-  Convolution(const PackedConv& conv, Eval& io, int m, Packed weights)
+  // `out` is the convolution's own shape. Null `weights` are transformed as they are needed.
+  Convolution(const PackedConv& conv, Eval& io, const Shape& out, int m, Packed weights, bool pools)
       : conv_(conv),
         io_(io),
         m_(m),
         positions_(positions_of(m)),
         weights_(weights),
+        pools_(pools),
         in_(io.input(kData).shape()),
-        out_(io.output().shape()),
+        out_(out),
         channels_(in_[3]),
         outputs_(out_[3]),
         top_(conv.op.window.resolve(0, in_[1]).before),
@@ -91,8 +91,9 @@ class Convolution {
 
   void run() {
     const int64_t slabs = ceil_div(outputs_, kSlab);
-    // Each block of tiles reads all the weights. Where those are large, blocks have to be too.
-    const int64_t wanted = (channels_ * outputs_ > int64_t{128} * 128 ? 8 : 4) * kGemmRows;
+    // Each block of tiles reads or makes all the weights. The more that costs, the larger blocks have to be.
+    const bool are_large = channels_ * outputs_ > int64_t{128} * 128;
+    const int64_t wanted = (are_large ? 2 : 1) * (weights_.data == nullptr ? 11 : 4) * kGemmRows;
     const bool shares_tiles = tiles_ < wanted * io_.threads() && slabs >= io_.threads() && io_.threads() > 1;
     int64_t blocks = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
     if (!shares_tiles) blocks = round_up<int64_t>(blocks, io_.threads());
@@ -100,7 +101,8 @@ class Convolution {
     tile_stride_ = staggered(positions_ * channels_);
     product_stride_ = staggered(block_ * kSlab);
     const int64_t input_size = block_ * tile_stride_;
-    const PerWorker<float> products(io_, positions_ * product_stride_);
+    made_stride_ = weights_.data == nullptr ? staggered(packed_size(channels_, kSlab)) : 0;
+    const PerWorker<float> products(io_, positions_ * product_stride_ + (m_ + 2) * made_stride_);
 
     if (shares_tiles) {
       // Too few tiles to go round: the threads transform them together, and each takes its own part of the weights.
@@ -170,22 +172,49 @@ class Convolution {
   void compute_slab(int64_t first, int64_t count, int64_t slab, const float* inputs, float* products) const {
     const int64_t column = slab * kSlab;
     const int64_t columns = std::min(kSlab, outputs_ - column);
-    Packed weights = weights_.after(channels_, column, positions_);
-    for (int64_t position = 0; position < positions_; ++position, weights = weights.after(channels_, columns)) {
+    float* const made = products + positions_ * product_stride_;
+    for (int64_t position = 0; position < positions_; ++position) {
+      const int row = static_cast<int>(position / (m_ + 2));
+      const int64_t along = position % (m_ + 2);
+      if (weights_.data == nullptr && along == 0) {
+        const float* const filter = io_.input(kWeights).data<float>() + 9 * channels_ * column;
+        transform_slab(m_, row, filter, channels_, columns, made, made_stride_);
+      }
+      const Packed weights = weights_.data == nullptr
+                                 ? Packed(made + along * made_stride_)
+                                 : weights_.after(channels_, column, positions_).after(channels_, columns, position);
       gemm({count, channels_, columns, inputs + position * channels_, tile_stride_, weights,
             products + position * product_stride_, kSlab, Finish(), true, weights.is_narrow});
     }
-    const int64_t row_stride = down_.step * out_[2] * outputs_;
-    const int64_t pixel_stride = across_.step * outputs_;
+
+    alignas(kAlignment) std::array<float, 16 * kSlab> unpooled;
     for (int64_t i = 0; i < count; ++i) {
       const Tile tile = tile_at(first + i);
       if (is_uneven_[first + i] || tile.rows == 0 || tile.columns == 0) continue;
       const int64_t offset = tile.first_cell * outputs_ + column;
-      float* const out = io_.output().data<float>() + offset;
+      float* const out = pools_ ? unpooled.data() : io_.output().data<float>() + offset;
+      const int64_t pixel_stride = pools_ ? columns : across_.step * outputs_;
+      const int64_t row_stride = pools_ ? tile.columns * columns : down_.step * out_[2] * outputs_;
       winograd_output(m_, {products + i * kSlab, product_stride_, columns, out, row_stride, pixel_stride, tile.rows,
                            tile.columns, finish_.at(offset, column)});
       for (int y = 0; y < tile.rows && conv_.epilogue.tail; ++y) {
         conv_.epilogue.apply_tail(out + y * row_stride, tile.columns, columns, pixel_stride);
+      }
+      if (pools_) pool_tile(tile, out, column, columns);
+    }
+  }
+
+  // `pixels` are the tile's, in order, with just the channels from `column` on. Windows at its edge may be short.
+  void pool_tile(const Tile& tile, const float* pixels, int64_t column, int64_t columns) const {
+    const Shape& pooled = io_.output().shape();
+    for (int y = 0; y < tile.rows && (tile.y + y) / 2 < pooled[1]; y += 2) {
+      for (int x = 0; x < tile.columns && (tile.x + x) / 2 < pooled[2]; x += 2) {
+        const float* const first = pixels + (y * tile.columns + x) * columns;
+        const int64_t right = x + 1 < tile.columns ? columns : 0;
+        const int64_t below = y + 1 < tile.rows ? tile.columns * columns : 0;
+        const std::array window{first, first + right, first + below, first + below + right};
+        const int64_t cell = (tile.item * pooled[1] + (tile.y + y) / 2) * pooled[2] + (tile.x + x) / 2;
+        combine_rows(Combine::max, window, columns, 1, io_.output().data<float>() + cell * outputs_ + column);
       }
     }
   }
@@ -233,9 +262,16 @@ class Convolution {
       }
       conv_.epilogue.multiply({rows, patches.depth(), outputs_, copies[worker], patches.depth(),
                                io_.input(kWeights).data<float>(), result, outputs_, finish});
-      for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
-        std::copy_n(result + row * outputs_, cells * outputs_, io_.output().data<float>() + cell * outputs_);
-      });
+      if (!pools_) {
+        for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
+          std::copy_n(result + row * outputs_, cells * outputs_, io_.output().data<float>() + cell * outputs_);
+        });
+      }
+      for (int64_t i = task * batch, row = 0; pools_ && i < std::min(count, (task + 1) * batch); ++i) {
+        const Tile tile = tile_at(uneven[i]);
+        pool_tile(tile, result + row * outputs_, 0, outputs_);
+        row += int64_t{tile.rows} * tile.columns;
+      }
     });
   }
 
@@ -244,6 +280,7 @@ class Convolution {
   int m_;
   int64_t positions_;
   Packed weights_;
+  bool pools_;
   Shape in_;
   Shape out_;
   int64_t channels_;
@@ -258,69 +295,47 @@ class Convolution {
   bool* is_uneven_;
   int64_t block_ = 0;           // Tiles transformed at a time.
   int64_t tile_stride_ = 0;     // Transformed inputs lie by tile, then position.
+  int64_t made_stride_ = 0;     // A row of positions' weights, where they are not kept, follows the products.
   int64_t product_stride_ = 0;  // Products lie by position, then tile.
 };
 
+// A pooling convolution has no direct way.
+bool convolve(const PackedConv& conv, Eval& io, const Shape& out, bool pools) {
+  const auto tile_for = [&](bool are_weights_kept) {
+    return std::max(best_tile(conv.op.window, out, conv.weights[1], are_weights_kept), pools ? 2 : 0);
+  };
+  int m = tile_for(true);
+  const Packed kept = m == 0 ? nullptr : conv.winograd->kept_for(m, tile_count(conv.op.window, out, m), io);
+  if (kept.data == nullptr) m = tile_for(false);
+  if (m != 0) Convolution(conv, io, out, m, kept, pools).run();
+  return m != 0;
+}
+
 }  // namespace
 
-std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Tensor& weights, WeightStore& store) {
-  const auto is_plain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1; };
-  if (op.groups != 1 || op.window.rank() != 2 || !std::ranges::all_of(op.window.axes, is_plain) || weights.dim(1) < 8) {
-    return nullptr;
-  }
-  return store.get<WinogradWeights>(weights, "winograd", [&]() -> std::shared_ptr<WinogradWeights> {
-    std::vector<float> sizes(weights.dim(1));
-    const float* weight = weights.data<float>();
-    for (int64_t output = 0; output < weights.dim(0); ++output) {
-      for (float& size : sizes) {
-        for (const float* end = weight + 9; weight != end; ++weight) size += *weight * *weight;
-      }
-    }
-    const float largest = std::ranges::max(sizes);
-    if (!std::ranges::all_of(sizes, [](float size) { return std::isfinite(size); }) || largest == 0) return nullptr;
-    // The floor keeps a value that would overflow in the transforms from hiding in a channel that the filter ignores.
-    for (float& size : sizes) size = std::max(std::sqrt(size / largest), 1e-12F);
-    return std::make_shared<WinogradWeights>(std::move(sizes), store);
-  });
+bool convolve_by_winograd(const PackedConv& conv, Eval& io) { return convolve(conv, io, io.output().shape(), false); }
+
+bool PooledConv::can_join(const PackedConv& conv, const Pool& pool) {
+  constexpr int64_t kFewestChannels = 32;  // With fewer, the direct way may be the faster.
+  const auto is_dense = [](const WindowAxis& axis) { return axis.dilation == 1; };
+  const bool halves = pool.window.padding != Padding::same_lower &&
+                      pool.window.axes == std::vector<WindowAxis>(2, {.size = 2, .stride = 2});
+  return pool.kind == PoolKind::max && halves && conv.winograd && !conv.epilogue.has_residual &&
+         std::min(conv.weights[0], conv.weights[1]) >= kFewestChannels &&
+         std::ranges::all_of(conv.op.window.axes, is_dense);
 }
 
-Packed WinogradWeights::for_tile(int m, const Shape& weights, Eval& io) {
-  const int64_t outputs = weights[0];
-  const int64_t channels = weights[1];
-  Packed result(nullptr, store_.precision() == Precision::fast && narrowing_pays(channels / 2, outputs));
-  const int64_t rows = result.rows_for(channels);
-  const int64_t positions = positions_of(m);
-  const std::scoped_lock lock(mutex_);
-  std::shared_ptr<void>& kept = transformed_[m / 2 - 1];
-  std::shared_ptr<void> memory =
-      kept ? kept : store_.allocate_growth(positions * packed_size(rows, outputs) * sizeof(float));
-  auto* const transformed = static_cast<float*>(memory.get());
-  result.data = transformed;
-  if (kept || !memory) return result;
-
-  const int64_t panel = isa().panel_width;
-  const PerWorker<float> wide(io, result.is_narrow ? positions * channels * panel : 0);
-  io.parallel_for(ceil_div(outputs, panel), [&](int64_t index, int worker) {
-    const int64_t column = index * panel;
-    const int64_t slab_column = column / kSlab * kSlab;
-    const int64_t width = round_up(std::min(panel, outputs - column), isa().lanes);
-    const float* const filter = io.input(kWeights).data<float>() + 9 * channels * column;
-    float* const out = transformed + rows * (positions * slab_column + column - slab_column);
-    const int64_t stride = packed_size(rows, std::min(kSlab, outputs - slab_column));
-    if (!result.is_narrow) return winograd_weights(m, filter, channels, width, out, stride);
-    winograd_weights(m, filter, channels, width, wide[worker], channels * width);
-    for (int64_t position = 0; position < positions; ++position)
-      narrow_matrix(wide[worker] + position * channels * width, channels, width, out + position * stride);
-  });
-  kept = std::move(memory);  // Only now, since a cancelled run leaves it unfinished.
-  return result;
+void PooledConv::infer(Infer& in) const {
+  conv.infer(in);
+  const Type whole = std::move(in.take_outputs().front());
+  in.output(std::move(Op(pool).infer(std::array{&whole}).front()));
 }
 
-bool convolve_by_winograd(const PackedConv& conv, Eval& io) {
-  const int m = best_tile(conv.op.window, io.output().shape(), conv.weights[1]);
-  const Packed weights = m == 0 ? Packed(nullptr) : conv.winograd->for_tile(m, conv.weights, io);
-  if (weights.data != nullptr) Convolution(conv, io, m, weights).run();
-  return weights.data != nullptr;
+void PooledConv::evaluate(Eval& io) const {
+  Shape whole = io.output().shape();
+  for (int axis = 0; axis < 2; ++axis)
+    whole[axis + 1] = conv.op.window.output_size(axis, io.input(kData).dim(axis + 1)).value();
+  convolve(conv, io, whole, true);
 }
 
 }  // namespace inferry::cpu

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "convert/onnx/rules.h"
-#include "convert/patterns.h"
 #include "ops/compose.h"
 #include "ops/matmul.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

@@ -4,13 +4,13 @@
 #include "convert/formulas.h"
 #include "convert/layout.h"
 #include "convert/openvino/rules.h"
-#include "convert/patterns.h"
 #include "ops/arrange.h"
 #include "ops/conv.h"
 #include "ops/detection.h"
 #include "ops/grid_sample.h"
 #include "ops/pool.h"
 #include "ops/roi_pool.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "convert/formulas.h"
 #include "convert/openvino/rules.h"
-#include "convert/patterns.h"
 #include "formats/openvino/element_types.h"
 #include "ops/arrange.h"
 #include "ops/cumulate.h"
@@ -10,6 +9,7 @@
 #include "ops/fourier.h"
 #include "ops/matmul.h"
 #include "ops/search.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

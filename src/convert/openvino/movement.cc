@@ -3,13 +3,13 @@
 #include "convert/formulas.h"
 #include "convert/loops.h"
 #include "convert/openvino/rules.h"
-#include "convert/patterns.h"
 #include "formats/openvino/element_types.h"
 #include "ops/arrange.h"
 #include "ops/gather.h"
 #include "ops/indexing.h"
 #include "ops/search.h"
 #include "ops/shape.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

@@ -11,8 +11,8 @@
 #include "base/pending_file.h"
 #include "convert/formulas.h"
 #include "convert/openvino/rules.h"
-#include "convert/patterns.h"
 #include "formats/openvino/element_types.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

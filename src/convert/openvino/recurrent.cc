@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "convert/openvino/rules.h"
-#include "convert/patterns.h"
 #include "ops/arrange.h"
+#include "passes/patterns.h"
 
 namespace inferry::conversion {
 namespace {

@@ -79,25 +79,41 @@ constexpr std::array<std::array<float, 3>, M + 2> filter_matrix() {
   return rows;
 }
 
+// Three taps at every point. Points come in pairs of opposite sign, which share the even taps' sum.
 template <int M>
-void transform_weights(const float* panel, int64_t count, float* out, int64_t position_stride) {
+HWY_INLINE void transform_taps(Vector a, Vector b, Vector c, Vector* values) {
   static constexpr auto kMatrix = filter_matrix<M>();
-  const auto mix = [](int i, Vector a, Vector b, Vector c) INFERRY_INLINE_LAMBDA {
-    return hn::MulAdd(splat(kMatrix[i][0]), a, hn::MulAdd(splat(kMatrix[i][1]), b, splat(kMatrix[i][2]) * c));
-  };
-  for (int i = 0; i < M + 2; ++i) {
-    for (int64_t at = 0; at < count; at += kLanes) {
-      const auto column = [&](int x) INFERRY_INLINE_LAMBDA {
-        const float* top = panel + x * count + at;
-        return mix(i, Whole::load(top), Whole::load(top + 3 * count), Whole::load(top + 6 * count));
-      };
-      const Vector left = column(0);
-      const Vector middle = column(1);
-      const Vector right = column(2);
-      for (int j = 0; j < M + 2; ++j)
-        Whole::store(mix(j, left, middle, right), out + (i * (M + 2) + j) * position_stride + at);
-    }
+  values[0] = splat(kMatrix[0][0]) * a;
+  INFERRY_UNROLL
+  for (int i = 1; i < M + 1; i += 2) {
+    const Vector even = hn::MulAdd(splat(kMatrix[i][0]), a, splat(kMatrix[i][2]) * c);
+    values[i] = hn::MulAdd(splat(kMatrix[i][1]), b, even);
+    values[i + 1] = hn::NegMulAdd(splat(kMatrix[i][1]), b, even);
   }
+  values[M + 1] = c;
+}
+
+template <int M>
+void transform_weights(int row, const float* panel, int64_t count, float* out, int64_t position_stride) {
+  static constexpr auto kMatrix = filter_matrix<M>();
+  const auto transform = [=](auto column) INFERRY_INLINE_LAMBDA {
+    for (int64_t at = 0; at < count; at += kLanes) {
+      Vector values[M + 2];
+      transform_taps<M>(column(panel + at), column(panel + count + at), column(panel + 2 * count + at), values);
+      INFERRY_UNROLL
+      for (int j = 0; j < M + 2; ++j) Whole::store(values[j], out + j * position_stride + at);
+    }
+  };
+  const Vector top = splat(kMatrix[row][0]);
+  const Vector middle = splat(kMatrix[row][1]);
+  const Vector bottom = splat(kMatrix[row][2]);
+  if (row == 0) return transform([=](const float* tap) INFERRY_INLINE_LAMBDA { return top * Whole::load(tap); });
+  if (row == M + 1)
+    return transform([=](const float* tap) INFERRY_INLINE_LAMBDA { return Whole::load(tap + 6 * count); });
+  transform([=](const float* tap) INFERRY_INLINE_LAMBDA {
+    return hn::MulAdd(top, Whole::load(tap),
+                      hn::MulAdd(middle, Whole::load(tap + 3 * count), bottom * Whole::load(tap + 6 * count)));
+  });
 }
 
 // A pixel's energy is the sum of its squares, each scaled by how much the filter makes of that channel.
@@ -204,8 +220,8 @@ void transform_output(const WinogradTile& given) {
   });
 }
 
-void TransformWeights(int m, const float* panel, int64_t count, float* out, int64_t position_stride) {
-  (m == 2 ? transform_weights<2> : transform_weights<4>)(panel, count, out, position_stride);
+void TransformWeights(int m, int row, const float* panel, int64_t count, float* out, int64_t position_stride) {
+  (m == 2 ? transform_weights<2> : transform_weights<4>)(row, panel, count, out, position_stride);
 }
 
 bool TransformInput(int m, WinogradPatch& patch, int64_t channels, const float* sensitivity, float* out,
@@ -226,8 +242,8 @@ HWY_EXPORT(TransformWeights);
 HWY_EXPORT(TransformInput);
 HWY_EXPORT(TransformOutput);
 
-void winograd_weights(int m, const float* panel, int64_t channels, int64_t width, float* out, int64_t position_stride) {
-  HWY_DYNAMIC_DISPATCH(TransformWeights)(m, panel, channels * width, out, position_stride);
+void winograd_weights(int m, int row, const float* panel, int64_t count, float* out, int64_t position_stride) {
+  HWY_DYNAMIC_DISPATCH(TransformWeights)(m, row, panel, count, out, position_stride);
 }
 bool winograd_input(int m, WinogradPatch& patch, int64_t channels, const float* sensitivity, float* out,
                     int64_t position_stride) {

@@ -11,9 +11,9 @@ namespace inferry::cpu {
 // needs one product for each position in the patch, where the direct way needs nine for each output.
 inline constexpr int kMaxWinogradPatch = 6;
 
-// Transforms one panel of a packed 3 x 3 filter, whose rows go by tap and then channel, into one panel of `channels`
-// rows for each position.
-void winograd_weights(int m, const float* panel, int64_t channels, int64_t width, float* out, int64_t position_stride);
+// Transforms one panel of a packed 3 x 3 filter, which has `count` floats for each tap, into as many for each position
+// in one row of the patch.
+void winograd_weights(int m, int row, const float* panel, int64_t count, float* out, int64_t position_stride);
 
 struct WinogradPatch {
   // Row by row, in rows of m + 2. Padding points to zeros.

@@ -3,7 +3,7 @@
 #include "graph/builder.h"
 #include "ops/elementwise.h"
 
-namespace inferry::conversion {
+namespace inferry {
 
 // Adds the graph's nodes to the builder, on these inputs, and returns its outputs. An input that it does not read may
 // be null.
@@ -26,4 +26,4 @@ struct Clamp {
 };
 std::optional<Clamp> as_clamp(const Op& op, const Values& inputs);
 
-}  // namespace inferry::conversion
+}  // namespace inferry

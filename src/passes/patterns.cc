@@ -1,4 +1,4 @@
-#include "convert/patterns.h"
+#include "passes/patterns.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "ops/shape.h"
 #include "passes/rewrite.h"
 
-namespace inferry::conversion {
+namespace inferry {
 
 Values inline_graph(Builder& b, const Graph& graph, const Values& inputs) {
   const Origin origin = b.origin();
@@ -71,4 +71,4 @@ std::optional<Clamp> as_clamp(const Op& op, const Values& inputs) {
   return clamp.low < clamp.high ? std::optional(clamp) : std::nullopt;
 }
 
-}  // namespace inferry::conversion
+}  // namespace inferry

@@ -1,17 +1,19 @@
-#include "convert/cells.h"
+#include "passes/cells.h"
 
 #include <algorithm>
 
-#include "convert/loops.h"
-#include "convert/patterns.h"
 #include "ops/arrange.h"
+#include "ops/check.h"
+#include "ops/formulas.h"
+#include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/recurrent.h"
 #include "ops/scan_form.h"
 #include "ops/shape.h"
+#include "passes/patterns.h"
 
-namespace inferry::conversion {
+namespace inferry {
 namespace {
 
 // Real cells add up a handful of things.
@@ -53,8 +55,9 @@ std::vector<std::pair<Value, Value>> pairs_of(Value value, BinaryKind kind) {
 class CellFinder {
  public:
   // `h` is the state to take for the hidden one.
-  CellFinder(const Patch& p, int h)
+  CellFinder(const Patch& p, Purpose purpose, int h)
       : b_(p.builder()),
+        is_for_running_(purpose == Purpose::running),
         scan_(*p.is<Scan>()),
         inputs_(p.inputs()),
         body_(*scan_.bodies.front()),
@@ -115,7 +118,7 @@ class CellFinder {
 
   Value zeros(const Shape& shape) const { return b_.constant(Tensor::zeros(ElementType::f32, shape)); }
   Value weights_of(const Term& term, int64_t width) const {
-    if (term.weights || width > kWidestBareInput) return term.weights;
+    if (term.weights || is_for_running_ || width > kWidestBareInput) return term.weights;
     Tensor identity = Tensor::zeros(ElementType::f32, {width, width});
     for (int64_t i = 0; i < width; ++i) identity.data<float>()[i * (width + 1)] = 1;
     return b_.constant(identity);
@@ -277,6 +280,25 @@ class CellFinder {
     return with_rank(b_, transpose(b_, concat(b_, blocks, 1), {1, 0}), 3);
   }
 
+  static bool is_count_of(Value count, Value sequence) { return count.type().integers() == Dims{sequence.dim(0)}; }
+
+  // Where the layer has more steps than the loop may take: whether it takes each, along the first of `rank` axes.
+  Value steps_taken(Value sequence, int rank) const {
+    const Value turns = inputs_[Scan::kTurns];
+    if (!is_for_running_ || is_count_of(turns, sequence)) return {};
+    const Value steps = size_of(b_, sequence, 0);
+    const Value checked =
+        unless(b_, turns, less(b_, steps, turns), "a loop takes more turns than its sequence has steps");
+    return less(b_, positions(b_, steps, 0, rank), checked);
+  }
+
+  // A layer's outputs as the Scan collects them.
+  Value collected(Value outputs) const {
+    if (!is_for_running_) return padded_to_length(b_, outputs, inputs_[Scan::kTurns], inputs_[Scan::kLength]);
+    const Value is_taken = op_.masked_steps_output_h ? steps_taken(outputs, 3) : Value();
+    return is_taken ? select(b_, is_taken, outputs, zeros({})) : outputs;
+  }
+
   // Recurrent's inputs, or none if the gates read more than h and sequences.
   Values layer_inputs() const {
     Values sources;
@@ -296,16 +318,18 @@ class CellFinder {
     const bool spreads_one_row = !sources.empty() && sources[0].dim(1) == 1 && body_.outputs()[states_[0]].dim(0) != 1;
     if (sources.empty() || !recurrent_weights || spreads_one_row) return {};
 
+    if (is_for_running_ && (sources.size() > 1 || !is_count_of(inputs_[Scan::kLength], sources[0]))) return {};
+
     const Value turns = inputs_[Scan::kTurns];
     const auto taken = [&](Value sequence) {
-      return turns.type().integers() == Dims{sequence.dim(0)} ? sequence
-                                                              : slice(b_, sequence, 0, integer(b_, 0), turns);
+      return is_for_running_ || is_count_of(turns, sequence) ? sequence : slice(b_, sequence, 0, integer(b_, 0), turns);
     };
     std::ranges::transform(sources, sources.begin(), taken);
     const Value x = concat(b_, sources, 2);
     Values recalled(gates_.size(), zeros({units_}));
     if (recalled_bias_) recalled.back() = recalled_bias_;
-    const Value mask = next_h_.mask ? taken(next_h_.mask) : scalar(b_, ElementType::boolean, 1);
+    Value mask = next_h_.mask ? taken(next_h_.mask) : scalar(b_, ElementType::boolean, 1);
+    if (const Value is_taken = steps_taken(x, 2)) mask = binary(b_, BinaryKind::bit_and, mask, is_taken);
     Values inputs{x,
                   concat(b_, weights, 2),
                   recurrent_weights,
@@ -350,16 +374,17 @@ class CellFinder {
       if (!is_c && !repeats_h(old[i]) && !zeroes_h(old[i])) return {};
       const bool is_zeroed = !is_c && !repeats_h(old[i]);
       if (i < scan_.states) {
+        if (is_zeroed && steps_taken(every_h, 1)) return {};
         results.push_back(is_zeroed ? pick(b_, zeroed, 0, -1) : squeeze(b_, outputs[is_c ? 2 : 1], {0}));
       } else {
-        results.push_back(
-            padded_to_length(b_, is_zeroed ? zeroed : every_h, inputs_[Scan::kTurns], inputs_[Scan::kLength]));
+        results.push_back(collected(is_zeroed ? zeroed : every_h));
       }
     }
     return results;
   }
 
   Builder& b_;
+  bool is_for_running_;
   const Scan& scan_;
   const Values& inputs_;
   const Graph& body_;
@@ -374,11 +399,33 @@ class CellFinder {
 
 }  // namespace
 
-Values recognise_recurrent(const Patch& p) {
-  const auto* scan = p.is<Scan>();
-  Values results;
-  for (int h = 0; scan != nullptr && h < scan->states && results.empty(); ++h) results = CellFinder(p, h).find();
-  return results;
+Rule recurrent_rule(Purpose purpose) {
+  return [purpose](const Patch& p) {
+    const auto* scan = p.is<Scan>();
+    Values results;
+    for (int h = 0; scan != nullptr && h < scan->states && results.empty(); ++h)
+      results = CellFinder(p, purpose, h).find();
+    return results;
+  };
 }
 
-}  // namespace inferry::conversion
+Values take_last_state(const Patch& p) {
+  const auto* op = p.is<Gather>();
+  if (op == nullptr || op->axis != 0 || p.input(1).rank() != 0 || p.input(0).node->op != Op(Squeeze{{2}})) return {};
+  const Value every_h = p.input(0).operand(0);
+  const auto* layer = every_h.made_by<Recurrent>();
+  if (layer == nullptr || every_h.index != 0 || layer->direction != Direction::forward) return {};
+  const int64_t steps = every_h.dim(0).fixed().value_or(0);
+  const std::optional<Dims> index = p.input(1).type().integers();
+  const bool is_last = steps > 0 && (index == Dims{steps - 1} || (index == Dims{-1} && op->negative_from_end));
+  const bool is_held = layer->masked_steps_output_h || uniform_value(every_h.operand(Recurrent::kMask)) == 1;
+  return is_last && is_held ? Values{squeeze(p.builder(), {every_h.node, 1}, {0})} : Values{};
+}
+
+Value padded_to_length(Builder& b, Value collected, Value turns, Value length) {
+  if (turns == length) return collected;
+  const Value padded = pad(b, collected, 0, integer(b, 0), sub(b, length, turns), zero(b, collected.element()));
+  return length.constant() != nullptr ? require_size(b, padded, 0, length) : padded;
+}
+
+}  // namespace inferry

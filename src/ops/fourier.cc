@@ -16,13 +16,24 @@ void transform_rows(Eval& io, bool inverse) {
   const int64_t length = x.dim(x.rank() - 2);
   auto* signal = io.scratch<Complex>(2 * length);
   Complex* spectrum = signal + length;
-  const kissfft<double> plan(length, inverse);
+  // A real signal takes a transform of half its length.
+  bool is_real = !inverse && length % 2 == 0;
+  for (int64_t at = 1; at < x.size() && is_real; at += 2) is_real = x.data<T>()[at] == 0;
+  const kissfft<double> plan(is_real ? length / 2 : length, inverse);
   const double scale = inverse ? 1 / static_cast<double>(length) : 1;
   for (int64_t first = 0; first < x.size(); first += 2 * length) {
     const T* in = x.data<T>() + first;
     T* out = io.output().data<T>() + first;
-    for (int64_t at = 0; at < length; ++at) signal[at] = {in[2 * at], in[2 * at + 1]};
-    plan.transform(signal, spectrum);
+    if (is_real) {
+      for (int64_t at = 0; at < length / 2; ++at) signal[at] = {in[4 * at], in[4 * at + 2]};
+      plan.transform_real(reinterpret_cast<const double*>(signal), spectrum);
+      spectrum[length / 2] = spectrum[0].imag();
+      spectrum[0].imag(0);
+      for (int64_t at = 1; at < length / 2; ++at) spectrum[length - at] = std::conj(spectrum[at]);
+    } else {
+      for (int64_t at = 0; at < length; ++at) signal[at] = {in[2 * at], in[2 * at + 1]};
+      plan.transform(signal, spectrum);
+    }
     for (int64_t at = 0; at < length; ++at) {
       out[2 * at] = static_cast<T>(spectrum[at].real() * scale);
       out[2 * at + 1] = static_cast<T>(spectrum[at].imag() * scale);

@@ -27,7 +27,7 @@ void check_with_epilogue(Trial& t, const std::function<Value(Builder&, const Val
   const auto sums = [&](Builder& b, const Values& in) {
     return Values{has_residual ? add(b, product(b, in), in.back()) : product(b, in)};
   };
-  const int64_t activation = t.between(0, 4);
+  const int64_t activation = t.between(0, 5);
   const auto activated = [&](Builder& b, const Values& in) -> Values {
     const Value y = sums(b, in).front();
     switch (activation) {
@@ -35,6 +35,11 @@ void check_with_epilogue(Trial& t, const std::function<Value(Builder&, const Val
       case 1: return {binary(b, BinaryKind::min, binary(b, BinaryKind::max, y, -0.5), 2)};
       case 2: return {unary(b, UnaryKind::hard_swish, y)};
       case 3: return {mul(b, b.emit(Unary{UnaryKind::leaky_relu, 0.1F}, {y}), 0.5)};
+      case 4: {
+        std::vector<float> slopes(y.dims().back().value());
+        for (int i = 0; float& slope : slopes) slope = static_cast<float>(++i % 7) / 8;
+        return {binary(b, BinaryKind::prelu, y, b.constant(Tensor::vector(slopes)))};
+      }
       default: return {y};
     }
   };
@@ -107,6 +112,18 @@ TEST(Conv, Depthwise) {
   });
 }
 
+TEST(Conv, GroupsOfFewChannels) {
+  for_trials(120, [](Trial& t) {
+    const auto axis = [&] {
+      return WindowAxis{t.pick<int64_t>({1, 3, 3, 5, 9}), t.between(1, 2), 1, t.between(0, 3), t.between(0, 3)};
+    };
+    const Conv op{{{axis(), axis()}}, t.between(1, 7)};
+    const int64_t channels = t.pick<int64_t>({2, 3, 4, 8});
+    const int64_t outputs = t.one_in(2) ? channels : t.between(1, 40);
+    check_conv(t, op, t.image(op.window, 20, op.groups * channels), op.groups * outputs);
+  });
+}
+
 TEST(Conv, PointwiseThenDepthwise) {
   for_trials(80, [](Trial& t) {
     const int64_t channels = t.between(2, 80);
@@ -117,8 +134,9 @@ TEST(Conv, PointwiseThenDepthwise) {
     t.weights({channels, image.back(), 1, 1});
     t.weights({channels, 1, filter.window.axes[0].size, filter.window.axes[1].size});
     t.weights({channels});
+    const Unary activation = t.one_in(2) ? Unary{UnaryKind::relu} : Unary{UnaryKind::leaky_relu, 0.25F};
     const auto recipe = [&](Builder& b, const Values& in) {
-      const Value wide = unary(b, UnaryKind::relu, b.emit(Conv{{{{}, {}}}}, {in[0], in[1], in[3]}));
+      const Value wide = b.emit(activation, {b.emit(Conv{{{{}, {}}}}, {in[0], in[1], in[3]})});
       return Values{b.emit(filter, {wide, in[2], in[3]})};
     };
     // A relu hides -infinity, which the sums of sizes do not: so they are taken over the finite data.
@@ -127,7 +145,7 @@ TEST(Conv, PointwiseThenDepthwise) {
       return recipe(b, in);
     };
     t.expect_sums_close(recipe, sums, kTolerance);
-    EXPECT_TRUE(image[0] == 0 || t.kernels().find("Conv 1x1 + clamp, depthwise") != std::string::npos) << t.kernels();
+    EXPECT_TRUE(image[0] == 0 || t.kernels().find(", depthwise") != std::string::npos) << t.kernels();
   });
 }
 
@@ -197,6 +215,16 @@ TEST(ConvTranspose, AnyWindowAndGroups) {
     }
     const Shape image = t.image(Window{std::vector<WindowAxis>(rank)}, rank == 3 ? 2 : 9, op.groups * t.between(1, 12));
     check_conv(t, op, image, op.groups * t.between(1, 20));
+  });
+}
+
+TEST(ConvTranspose, WindowsThatAbut) {
+  for_trials(12, [](Trial& t) {
+    const int64_t down = t.between(1, 3);
+    const int64_t across = t.pick<int64_t>({2, 4});
+    ConvTranspose op{{{{down, down}, {across, across}}}};
+    if (t.one_in(3)) op.window.padding = Padding::same_upper;
+    check_conv(t, op, {t.batch(), t.between(1, 5), t.between(10, 20), t.between(1, 20)}, t.pick<int64_t>({8, 32}));
   });
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "backends/cpu/depthwise_conv.h"
+#include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/kernels/line.h"
 #include "backends/cpu/kernels/rows.h"
+#include "backends/cpu/line_conv.h"
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/patches.h"
@@ -44,6 +46,32 @@ void convolve_as_product(const PackedConv& conv, Eval& io) {
   });
 }
 
+// Where a transposed convolution's windows abut, each line of its output is one product.
+bool spread_without_overlap(const PackedConvTranspose& conv, Eval& io) {
+  const Tensor& x = io.input(kData);
+  const Window& window = conv.op.window;
+  const auto abuts = [](const WindowAxis& axis) { return axis == WindowAxis{axis.size, axis.size}; };
+  if (window.rank() != 2 || conv.op.groups != 1 || !std::ranges::all_of(window.axes, abuts)) return false;
+  const int64_t down = window.axes[0].size;
+  const int64_t outputs = conv.weights[1];
+  const int64_t columns = window.axes[1].size * outputs;
+  const int64_t width = x.dim(2);
+  const int64_t channels = x.dim(3);
+  if (columns % isa().panel_width != 0 || width < 2 * kGemmRows) return false;
+
+  float* const bias = io.scratch<float>(columns);
+  copy_rows({io.input(kBias).data<float>(), 0, bias, outputs, window.axes[1].size, outputs});
+  parallel_ranges(io, x.dim(0) * x.dim(1) * down, width * channels * columns / 8,
+                  [&](int64_t first, int64_t last, int) {
+                    for (int64_t line = first; line < last; ++line) {
+                      gemm({width, channels, columns, x.data<float>() + line / down * width * channels, channels,
+                            Packed(io.input(kWeights)).after(channels, line % down * columns),
+                            io.output().data<float>() + line * width * columns, columns, Finish{bias}});
+                    }
+                  });
+  return true;
+}
+
 }  // namespace
 
 bool PackedConv::is_pointwise() const {
@@ -52,9 +80,19 @@ bool PackedConv::is_pointwise() const {
   });
 }
 
+bool PackedConv::is_lanewise() const {
+  const int64_t lanes = isa().lanes;
+  return is_depthwise() ||
+         (weights[0] == op.groups * weights[1] && weights[1] < lanes && lanes % weights[1] == 0 && weights[0] >= lanes);
+}
+
 void PackedConv::evaluate(Eval& io) const {
-  if (is_depthwise()) return convolve_depthwise(*this, io);
+  if (is_lanewise()) return convolve_by_lines(*this, io);
   if (winograd && convolve_by_winograd(*this, io)) return;
+  // Copying patches costs as much as the product itself where a group has few outputs.
+  const bool is_thin = weights[0] / op.groups <= (op.groups > 1 ? 32 : isa().lanes);
+  if (is_thin && !Packed(io.input(kWeights)).is_narrow && has_line_tiling(op.window.axes.back()))
+    return convolve_by_lines(*this, io);
   convolve_as_product(*this, io);
 }
 
@@ -65,6 +103,7 @@ std::string PackedConv::describe() const {
 
 // One product gives what each pixel adds through each tap. Threads then sum those, each into its own output lines.
 void PackedConvTranspose::evaluate(Eval& io) const {
+  if (spread_without_overlap(*this, io)) return;
   const Tensor& x = io.input(kData);
   Shape image = io.output().shape();
   Shape pixels = x.shape();

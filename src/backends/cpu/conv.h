@@ -6,7 +6,8 @@
 
 namespace inferry::cpu {
 
-// A Conv whose inputs are PackedInputs. Depthwise weights are [taps..., channels]; others are packed, group by group.
+// A Conv whose inputs are PackedInputs. Lanewise weights are [taps..., inputs of a group, outputs]; others are packed,
+// group by group.
 struct PackedConv {
   static constexpr std::string_view name = "Conv";
   Conv op;
@@ -17,6 +18,8 @@ struct PackedConv {
   // Whether each output reads just the pixel in its own place, so that the image is already the matrix to multiply.
   bool is_pointwise() const;
   bool is_depthwise() const { return op.groups > 1 && weights[0] == op.groups && weights[1] == 1; }
+  // Whether a vector holds whole groups, each with as many outputs as inputs.
+  bool is_lanewise() const;
 
   void infer(Infer& in) const { epilogue.infer(in, op, weights); }
   void evaluate(Eval& io) const;

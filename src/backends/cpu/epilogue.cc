@@ -23,15 +23,18 @@ void Epilogue::apply_tail(float* out, int64_t rows, int64_t columns, int64_t str
   for (int64_t row = 0; row < rows; ++row) tail->run_in_place(out + row * stride, columns);
 }
 
-void Epilogue::multiply(const Gemm& product) const {
+void Epilogue::multiply(Gemm product) const {
+  product.a_step = input_step;
   gemm(product);
   apply_tail(product.c, product.rows, product.columns, product.c_stride);
 }
 
 std::string Epilogue::describe() const {
-  std::string text = has_residual ? " + residual" : "";
+  std::string text = input_step != 0 ? " of whole numbers" : "";
+  if (has_residual) text += " + residual";
   if (activation.kind == Activation::Kind::clamp) text += " + clamp";
   if (activation.kind == Activation::Kind::hard_swish) text += " + hard_swish";
+  if (activation.kind == Activation::Kind::prelu) text += " + prelu";
   return tail ? text + " + " + tail->chain().describe() : text;
 }
 

@@ -14,7 +14,9 @@ enum PackedInput : uint8_t { kData, kWeights, kBias, kResidual };
 struct Epilogue {
   bool has_residual = false;
   Activation activation;
+  std::shared_ptr<const std::vector<float>> slopes;  // The activation's.
   std::optional<Expression> tail;
+  float input_step = 0;  // As in Gemm.
 
   // The op's output, by the shape rule of the op that it stands for, which is given weights of their original shape.
   void infer(Infer& in, const Op& original, const Shape& weights) const;
@@ -22,7 +24,7 @@ struct Epilogue {
   Finish finish(const Eval& io) const;
   void apply_tail(float* out, int64_t rows, int64_t columns, int64_t stride) const;
   // gemm(), and then the tail.
-  void multiply(const Gemm& product) const;
+  void multiply(Gemm product) const;
 
   std::string describe() const;
   bool operator==(const Epilogue&) const = default;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
-#include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/parallel.h"
 #include "base/memory.h"
@@ -79,6 +79,26 @@ class Blocks {
   int64_t per_plane_;
 };
 
+// Takes in one more step on its result, if that changes no answer. Past 2^24 only a bound makes the sums exact.
+bool extend(Snap& snap, BinaryKind kind, float number) {
+  constexpr float kLargest = 1 << 20;
+  if (snap.step != 1) return false;
+  if (kind == BinaryKind::mul) {
+    snap.step = number;
+    return true;
+  }
+  if (std::nearbyint(number) != number || std::abs(number) > kLargest) return false;
+  if (kind == BinaryKind::add || kind == BinaryKind::sub) {
+    if (snap.shift != 0 && !(std::isfinite(snap.low) && std::isfinite(snap.high))) return false;
+    snap.shift += kind == BinaryKind::add ? number : -number;
+    return true;
+  }
+  const float bound = number - snap.shift;
+  if ((kind != BinaryKind::max && kind != BinaryKind::min) || bound < snap.low || bound > snap.high) return false;
+  (kind == BinaryKind::max ? snap.low : snap.high) = bound;
+  return true;
+}
+
 }  // namespace
 
 Expression::Expression(Chain chain) : chain_(std::move(chain)) {
@@ -93,7 +113,22 @@ Expression::Expression(Chain chain) : chain_(std::move(chain)) {
   for (int step = 0; step < steps; ++step) {
     int* const free = std::ranges::find_if(busy_until, [step](int until) { return until <= step; });
     *free = last_read[step];
-    buffers_.push_back(static_cast<int>(free - busy_until.data()));
+    plans_.push_back({.buffer = static_cast<int>(free - busy_until.data()), .last = step});
+  }
+
+  for (int step = 0; step + 1 < steps; ++step) {
+    const auto* unary = std::get_if<Unary>(&chain_.steps[step].op);
+    Snap snap;
+    for (int& last = plans_[step].last; unary != nullptr && unary->kind == UnaryKind::round && last + 1 < steps;
+         ++last) {
+      const Chain::Step& next = chain_.steps[last + 1];
+      const auto* binary = std::get_if<Binary>(&next.op);
+      const bool follows = binary != nullptr && last_read[last] == last + 1 &&
+                           next.operands[0] == Chain::Operand{Chain::Operand::Kind::step, last} &&
+                           next.operands[1].kind == Chain::Operand::Kind::scalar;
+      if (!follows || !extend(snap, binary->kind, next.operands[1].scalar)) break;
+      plans_[step].snap = snap;
+    }
   }
 }
 
@@ -102,12 +137,15 @@ void Expression::run_block(const float* const* inputs, float* out, int64_t count
   const auto read = [&](const Chain::Operand& operand) -> Operand {
     if (operand.kind == Chain::Operand::Kind::scalar) return operand.scalar;
     return operand.kind == Chain::Operand::Kind::input ? inputs[operand.index]
-                                                       : buffers[buffers_[operand.index]].data();
+                                                       : buffers[plans_[operand.index].buffer].data();
   };
-  for (size_t index = 0; index < chain_.steps.size(); ++index) {
+  for (int index = 0; index < std::ssize(plans_); index = plans_[index].last + 1) {
     const Chain::Step& step = chain_.steps[index];
-    float* const result = index + 1 == chain_.steps.size() ? out : buffers[buffers_[index]].data();
-    if (const auto* unary = std::get_if<Unary>(&step.op)) {
+    const Plan& plan = plans_[index];
+    float* const result = plan.last + 1 == std::ssize(plans_) ? out : buffers[plans_[plan.last].buffer].data();
+    if (plan.snap) {
+      apply(*plan.snap, read(step.operands[0]).values, result, count);
+    } else if (const auto* unary = std::get_if<Unary>(&step.op)) {
       apply(*unary, read(step.operands[0]).values, result, count);
     } else {
       apply(std::get<Binary>(step.op).kind, read(step.operands[0]), read(step.operands[1]), result, count);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "backends/cpu/kernels/elementwise.h"
 #include "ops/chain.h"
 
 namespace inferry::cpu {
@@ -20,8 +23,15 @@ class Expression {
   bool operator==(const Expression& other) const { return chain_ == other.chain_; }
 
  private:
+  struct Plan {
+    int buffer = 0;  // Where the step leaves its result.
+    // A rounding takes over the steps that follow it, up to `last`.
+    std::optional<Snap> snap;
+    int last = 0;
+  };
+
   Chain chain_;
-  std::vector<int> buffers_;  // Where each step leaves its result.
+  std::vector<Plan> plans_;
 };
 
 struct FastChain {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/cpu/depthwise_conv.h"
 #include "backends/cpu/fast.h"
+#include "backends/cpu/line_conv.h"
 #include "backends/cpu/matmul.h"
 #include "backends/cpu/winograd_conv.h"
 #include "ops/compose.h"
@@ -30,8 +30,8 @@ Value with_epilogue(const Patch& p, Value value, const Epilogue& epilogue, Value
 
 // Narrows the activation to also do max(x, bound) or min(x, bound), if one clamp can do both.
 bool add_bound(Activation& activation, BinaryKind kind, float bound) {
-  if (activation.kind == Activation::Kind::hard_swish || !(bound >= activation.low && bound <= activation.high))
-    return false;
+  const bool is_clamp = activation.kind == Activation::Kind::none || activation.kind == Activation::Kind::clamp;
+  if (!is_clamp || !(bound >= activation.low && bound <= activation.high)) return false;
   activation.kind = Activation::Kind::clamp;
   (kind == BinaryKind::max ? activation.low : activation.high) = bound;
   return true;
@@ -41,7 +41,14 @@ bool add_bound(Activation& activation, BinaryKind kind, float bound) {
 bool absorb(const Patch& p, int side, Epilogue& epilogue, Values& inputs) {
   Activation& activation = epilogue.activation;
   const bool is_linear = activation.kind == Activation::Kind::none;
+  const int64_t columns = p.input(side).dims().back().value();
+  const auto add_slopes = [&](std::vector<float> slopes) {
+    epilogue.slopes = std::make_shared<const std::vector<float>>(std::move(slopes));
+    activation = {.kind = Activation::Kind::prelu, .slopes = epilogue.slopes->data()};
+    return is_linear;
+  };
   if (const auto* unary = p.is<Unary>()) {
+    if (unary->kind == UnaryKind::leaky_relu) return add_slopes(std::vector(columns, unary->alpha));
     if (unary->kind == UnaryKind::relu) return add_bound(activation, BinaryKind::max, 0);
     activation.kind = Activation::Kind::hard_swish;
     return unary->kind == UnaryKind::hard_swish && is_linear;
@@ -53,8 +60,12 @@ bool absorb(const Patch& p, int side, Epilogue& epilogue, Values& inputs) {
       bound && (kind == BinaryKind::max || kind == BinaryKind::min)) {
     return add_bound(activation, kind, *bound);
   }
+  if (kind == BinaryKind::prelu && side == 0) {
+    const auto slopes = per_channel(other, columns);
+    return slopes && add_slopes(*slopes);
+  }
   if (kind != BinaryKind::add || !is_linear) return false;
-  if (const auto bias = per_channel(other, p.input(side).dims().back().value())) {
+  if (const auto bias = per_channel(other, columns)) {
     inputs[kBias] = add(p.builder(), inputs[kBias], p.builder().constant(Tensor::vector(*bias)));
     return true;
   }

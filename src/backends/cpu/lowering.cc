@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/cpu/attention.h"
 #include "backends/cpu/conv.h"
 #include "backends/cpu/fast.h"
 #include "backends/cpu/fusion.h"
@@ -15,6 +16,7 @@
 #include "ops/compose.h"
 #include "passes/cells.h"
 #include "passes/passes.h"
+#include "passes/quantised.h"
 
 namespace inferry::cpu {
 namespace {
@@ -25,6 +27,16 @@ bool is_float32(const Patch& p) { return !p.inputs().empty() && p.input(0).eleme
 std::optional<Shape> packable_shape(Value weights) {
   const std::optional<Shape> shape = fixed_shape(weights.dims());
   return shape && shape->count() > 0 ? shape : std::nullopt;
+}
+
+// Weights that multiply x: as whole numbers, which the epilogue is told, if both are quantised.
+Value packed_for(Builder& b, WeightStore& store, const Pack& op, Value x, Value weights, Epilogue& epilogue) {
+  const Grid grid = op.may_narrow ? grid_of(x) : Grid{};
+  const bool has_steps = grid.step > 1e-30 && grid.step < 1e30;
+  const Value whole = has_steps ? packed_whole(b, store, op, weights, grid.largest()) : Value();
+  if (!whole) return packed(b, store, op, weights);
+  epilogue.input_step = static_cast<float>(grid.step);
+  return whole;
 }
 
 Values pack_conv(const Patch& p, const Conv& op, const Shape& shape, WeightStore& store) {
@@ -39,9 +51,12 @@ Values pack_conv(const Patch& p, const Conv& op, const Shape& shape, WeightStore
     x = gather(b, x, integers(b, sources), -1);
     conv.op.groups = shape[0];
   }
-  if (conv.is_depthwise()) return {p.emit(conv, {x, move_axis(b, weights, 0, -1), p.input(2)})};
+  if (conv.is_lanewise()) {
+    return {p.emit(conv, {x, move_axis(b, move_axis(b, weights, 1, -1), 0, -1), p.input(2)})};
+  }
   if (const Tensor* constant = weights.constant()) conv.winograd = WinogradWeights::make(op, *constant, store);
-  return {p.emit(conv, {x, packed(b, store, {true, op.groups, !conv.winograd}, weights), p.input(2)})};
+  const Value matrix = packed_for(b, store, {true, op.groups, !conv.winograd}, x, weights, conv.epilogue);
+  return {p.emit(conv, {x, matrix, p.input(2)})};
 }
 
 Values pack_recurrent(const Patch& p, const Recurrent& op, const Shape& w, TableFinder& tables, WeightStore& store) {
@@ -78,9 +93,11 @@ Values pack_weights(const Patch& p, TableFinder& tables, WeightStore& store) {
   if (product == nullptr || p.input(1).constant() == nullptr || shape->count(0, rank - 2) != 1) return {};
   const int64_t depth = (*shape)[rank - (product->transpose_b ? 1 : 2)];
   const int64_t columns = shape->count() / depth;
-  const Value weights = packed(b, store, {product->transpose_b}, merge_axes(b, p.input(1), 0, rank - 1));
+  PackedMatMul op{depth, columns};
+  const Value weights =
+      packed_for(b, store, {product->transpose_b}, p.input(0), merge_axes(b, p.input(1), 0, rank - 1), op.epilogue);
   const Value bias = b.constant(Tensor::zeros(ElementType::f32, {columns}));
-  return {p.emit(PackedMatMul{depth, columns}, {with_rank(b, p.input(0), rank), weights, bias})};
+  return {p.emit(op, {with_rank(b, p.input(0), rank), weights, bias})};
 }
 
 bool are_neighbours(const std::vector<int>& axes) {
@@ -162,8 +179,9 @@ Values share_constants(const Patch& p, WeightStore& store) {
 }  // namespace
 
 Graph lower(Graph graph, WeightStore& store) {
-  graph = rewrite_fully(std::move(graph),
-                        std::array<Rule, 3>{decompose, recurrent_rule(Purpose::running), take_last_state});
+  graph = rewrite_fully(std::move(graph), std::array<Rule, 4>{decompose, drop_integer_casts,
+                                                              recurrent_rule(Purpose::running), take_last_state});
+  graph = rewrite(graph, std::array{Rule(fuse_attention)});
   TableFinder layer_tables;
   const std::array<Rule, 5> packing{[&](const Patch& p) { return fuse_scan(p, store); },
                                     [&](const Patch& p) { return pack_weights(p, layer_tables, store); },

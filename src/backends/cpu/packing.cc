@@ -35,6 +35,28 @@ Tensor in_pages(ElementType type, int64_t count) {
   return Tensor::borrow(type, {count}, memory.get(), memory);
 }
 
+Tensor wide(const Pack& op, const Tensor& weights) {
+  Tensor result = in_pages(ElementType::f32, packed_count(op, weights.shape()));
+  pack_groups(op, weights, result);
+  return result;
+}
+
+// Empty if the weights were to be whole, and are not.
+Tensor narrowed(const Pack& op, const Tensor& weights, bool whole) {
+  const MatrixSource matrix = first_matrix(op, weights.shape(), nullptr);
+  const int64_t depth = matrix.segments * matrix.length;
+  const int64_t size = packed_size(narrow_depth(depth), matrix.columns);
+  const Tensor floats = wide(op, weights);
+  Tensor result = in_pages(ElementType::i32, op.groups * size);
+  for (int64_t group = 0; group < op.groups; ++group) {
+    const float* const from = Packed(floats).after(depth, matrix.columns, group).data;
+    float* const to = static_cast<float*>(result.raw()) + group * size;
+    if (!whole) narrow_matrix(from, depth, matrix.columns, to);
+    if (whole && !whole_matrix(from, depth, matrix.columns, to)) return {ElementType::i32, Shape{0}};
+  }
+  return result;
+}
+
 }  // namespace
 
 void Pack::infer(Infer& in) const { in.output(ElementType::f32, {packed_count(*this, output_shape(in.input(0)))}); }
@@ -43,20 +65,23 @@ void Pack::evaluate(Eval& io) const { pack_groups(*this, io.input(0), io.output(
 
 Tensor packed(WeightStore& store, const Pack& op, const Tensor& weights) {
   const MatrixSource matrix = first_matrix(op, weights.shape(), nullptr);
+  const bool narrows = op.may_narrow && store.precision() == Precision::fast &&
+                       narrowing_pays(matrix.segments * matrix.length, matrix.columns);
+  return store.get_tensor(weights, fmt::format("packed {} {} {}", op.columns_first, op.groups, narrows),
+                          [&] { return narrows ? narrowed(op, weights, false) : wide(op, weights); });
+}
+
+Value packed_whole(Builder& builder, WeightStore& store, const Pack& op, Value weights, double largest_input) {
+  const Tensor* constant = weights.constant();
+  if (constant == nullptr) return {};
+  const MatrixSource matrix = first_matrix(op, constant->shape(), nullptr);
   const int64_t depth = matrix.segments * matrix.length;
-  const bool narrows = op.may_narrow && store.precision() == Precision::fast && narrowing_pays(depth, matrix.columns);
-  return store.get_tensor(weights, fmt::format("packed {} {} {}", op.columns_first, op.groups, narrows), [&] {
-    Tensor wide = in_pages(ElementType::f32, packed_count(op, weights.shape()));
-    pack_groups(op, weights, wide);
-    if (!narrows) return wide;
-    const int64_t size = packed_size(narrow_depth(depth), matrix.columns);
-    Tensor narrow = in_pages(ElementType::i32, op.groups * size);
-    for (int64_t group = 0; group < op.groups; ++group) {
-      narrow_matrix(Packed(wide).after(depth, matrix.columns, group).data, depth, matrix.columns,
-                    static_cast<float*>(narrow.raw()) + group * size);
-    }
-    return narrow;
-  });
+  const bool fits =
+      largest_input <= 1024 && largest_input * kLargestWholeWeight * static_cast<double>(depth) <= INT32_MAX;
+  if (!fits || !narrowing_pays(depth, matrix.columns)) return {};
+  const Tensor whole = store.get_tensor(*constant, fmt::format("whole {} {}", op.columns_first, op.groups),
+                                        [&] { return narrowed(op, *constant, true); });
+  return whole.size() > 0 ? builder.constant(whole) : Value();
 }
 
 Value packed(Builder& builder, WeightStore& store, const Pack& op, Value weights) {

@@ -22,6 +22,10 @@ struct Pack {
 
 Tensor packed(WeightStore& store, const Pack& op, const Tensor& weights);
 
+// For an input of whole numbers no larger than `largest_input`: the weights as whole_matrix() gives them, if it does
+// and that pays. Otherwise null.
+Value packed_whole(Builder& builder, WeightStore& store, const Pack& op, Value weights, double largest_input);
+
 // Constant weights are packed now, once for all of a model's Programs; others when the graph runs.
 Value packed(Builder& builder, WeightStore& store, const Pack& op, Value weights);
 

@@ -164,7 +164,7 @@ class Convolution {
           !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
       for (int64_t position = 0; position < positions_ && weights_.is_narrow; ++position) {
         float* const row = inputs + i * tile_stride_ + position * channels_;
-        narrow_row(row, channels_, row);
+        narrow_row(row, channels_, 0, row);
       }
     }
   }

@@ -31,7 +31,7 @@ Value counting(Builder& b, Value count, int axis = 0, int rank = 1) {
 
 // [samples, channels] gives [channels, frames, frequencies], through a periodic Hann window.
 Value spectrogram(Builder& b, TfNode& n) {
-  const Value sound = transpose(b, cast(b, n.input_of_rank(0, 2, 2), f64), {1, 0});
+  const Value sound = transpose(b, n.input_of_rank(0, 2, 2), {1, 0});
   const int64_t size = count_attribute(n, "window_size", 2);
   const Value stride = integer(b, count_attribute(n, "stride", 1));
   const Value count = div(b, maximum(b, add(b, sub(b, size_of(b, sound, 1), integer(b, size)), stride), 0), stride);
@@ -39,10 +39,10 @@ Value spectrogram(Builder& b, TfNode& n) {
       gather(b, sound, add(b, mul(b, positions(b, count, 0, 2), stride), positions(b, integer(b, size))), 1);
   const Value phase = mul(b, counting(b, integer(b, size)), 2 * pi / static_cast<double>(size));
   const Value window = add(b, mul(b, unary(b, UnaryKind::cos, phase), -0.5), 0.5);
-  const Value padded =
-      with_length(b, mul(b, frames, window), 2, integer(b, static_cast<int64_t>(std::bit_ceil<uint64_t>(size))));
-  const Value spectrum = fourier_transform(b, unsqueeze(b, padded, {3}), false, true);
-  const Value power = cast(b, reduce_axis(b, ReduceKind::sum, mul(b, spectrum, spectrum), 3), f32);
+  const Value padded = with_length(b, mul(b, cast(b, frames, f64), window), 2,
+                                   integer(b, static_cast<int64_t>(std::bit_ceil<uint64_t>(size))));
+  const Value spectrum = move_axis(b, cast(b, fourier_transform(b, unsqueeze(b, padded, {3}), false, true), f32), 3, 2);
+  const Value power = reduce_axis(b, ReduceKind::sum, mul(b, spectrum, spectrum), 2);
   return n.flag("magnitude_squared") ? power : unary(b, UnaryKind::sqrt, power);
 }
 
@@ -52,23 +52,27 @@ Value mel_weights(Builder& b, Value frequencies, Value sample_rate, int64_t band
   const Value low = scalar(b, f64, lowest);
   const Value high = scalar(b, f64, highest);
   const Value spacing = div(b, sub(b, mels(high), mels(low)), static_cast<double>(bands + 1));
-  const Value centres = add(b, mul(b, add(b, counting(b, integer(b, bands)), 1), spacing), mels(low));
   const Value step = div(b, mul(b, sample_rate, 0.5), cast(b, sub(b, frequencies, 1), f64));
   const Value bins = counting(b, frequencies, 0, 2);
-  const Value distance = unary(b, UnaryKind::abs, div(b, sub(b, mels(mul(b, bins, step)), centres), spacing));
   const Value too_low = less(b, bins, unary(b, UnaryKind::floor, add(b, div(b, low, step), 1.5)));
-  return select(b, too_low, zero(b, f64), maximum(b, sub(b, scalar(b, f64, 1), distance), 0));
+  // In bands from the first one's centre. Its whole part is kept apart, so that float32 holds the rest.
+  const Value place =
+      select(b, too_low, scalar(b, f64, -2), sub(b, div(b, sub(b, mels(mul(b, bins, step)), mels(low)), spacing), 1));
+  const Value nearest = unary(b, UnaryKind::round, place);
+  const Value whole_distance = sub(b, cast(b, nearest, f32), cast(b, counting(b, integer(b, bands)), f32));
+  const Value distance = unary(b, UnaryKind::abs, add(b, whole_distance, cast(b, sub(b, place, nearest), f32)));
+  return maximum(b, sub(b, scalar(b, f32, 1), distance), 0);
 }
 
 // The cosine transform of the logarithms of the mel bands.
 Value cepstrum(Builder& b, TfNode& n) {
   constexpr double kQuietest = 1e-12;
-  const Value power = cast(b, n.input_of_rank(0, 3, 3), f64);
+  const Value power = cast(b, n.input_of_rank(0, 3, 3), f32);
   const int64_t bands = count_attribute(n, "filterbank_channel_count", 1, 40);
   const Value weights = mel_weights(b, size_of(b, power, 2), cast(b, n.scalar_input(1), f64), bands,
                                     n.real("lower_frequency_limit", 20), n.real("upper_frequency_limit", 4000));
-  const Value levels =
-      unary(b, UnaryKind::log, maximum(b, matmul(b, unary(b, UnaryKind::sqrt, power), weights), kQuietest));
+  const Value levels = unary(b, UnaryKind::log,
+                             maximum(b, cast(b, matmul(b, unary(b, UnaryKind::sqrt, power), weights), f64), kQuietest));
   const Value orders = counting(b, integer(b, count_attribute(n, "dct_coefficient_count", 1, 13)));
   const Value angles =
       mul(b, mul(b, add(b, counting(b, integer(b, bands), 0, 2), 0.5), pi / static_cast<double>(bands)), orders);

@@ -12,23 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace inferry::cpu::HWY_NAMESPACE {
 namespace {
 
-// Each pass over the units has functions that do not wait for each other, so that the processor overlaps them.
-// A ragged last vector goes round the same loop, as in map().
-class Lanes {
- public:
-  HWY_INLINE Lanes(int64_t first, int64_t units) : at_(first), left_(units - first) {}
-  HWY_INLINE Vector load(const float* row) const {
-    return HWY_LIKELY(left_ >= kLanes) ? Whole::load(row + at_) : Part{left_}.load(row + at_);
-  }
-  HWY_INLINE void store(Vector value, float* row) const {
-    HWY_LIKELY(left_ >= kLanes) ? Whole::store(value, row + at_) : Part{left_}.store(value, row + at_);
-  }
-
- private:
-  int64_t at_;
-  int64_t left_;
-};
-
 // The functions of nearly every model.
 template <UnaryKind Gate>
 struct UsualFunctions {
@@ -59,6 +42,7 @@ struct AnyFunctions {
   HWY_INLINE Vector output(Vector x) const { return call(op.output, x); }
 };
 
+// Each pass over the units has functions that do not wait for each other, so that the processor overlaps them.
 template <class Functions>
 class CellKernel {
  public:
@@ -66,11 +50,11 @@ class CellKernel {
 
   void advance() const {
     switch (f_.op.cell) {
-      case Cell::simple: return finish([this](Lanes io) INFERRY_INLINE_LAMBDA { return f_.candidate(sum(io, 0)); });
+      case Cell::simple: return finish([this](Some io) INFERRY_INLINE_LAMBDA { return f_.candidate(sum(io, 0)); });
       case Cell::lstm: return lstm();
       case Cell::gru_reset_after: open_gru<true>(); [[fallthrough]];
       case Cell::gru:
-        return finish([this](Lanes io) INFERRY_INLINE_LAMBDA {
+        return finish([this](Some io) INFERRY_INLINE_LAMBDA {
           const Vector keep = io.load(row_.from_h);
           return hn::MulAdd(keep, io.load(row_.h), (splat(1) - keep) * f_.candidate(sum(io, 2)));
         });
@@ -81,7 +65,7 @@ class CellKernel {
   template <bool ResetsSums>
   void open_gru() const {
     float* const recalled = row_.from_h + 2 * row_.units;
-    for_units(0, 3, [&](Lanes io) INFERRY_INLINE_LAMBDA {
+    for_units(0, 3, [&](Some io) INFERRY_INLINE_LAMBDA {
       const Vector reset = f_.gate(sum(io, 1));
       io.store(f_.gate(sum(io, 0)), row_.from_h);
       io.store(reset * io.load(ResetsSums ? recalled : row_.h), ResetsSums ? recalled : row_.out);
@@ -89,7 +73,7 @@ class CellKernel {
   }
 
  private:
-  HWY_INLINE Vector sum(Lanes io, int gate) const {
+  HWY_INLINE Vector sum(Some io, int gate) const {
     return io.load(row_.from_x + gate * row_.units) + io.load(row_.from_h + gate * row_.units);
   }
 
@@ -100,13 +84,13 @@ class CellKernel {
       INFERRY_UNROLL
       for (int gate = first_fetched; gate < last_fetched; ++gate)
         __builtin_prefetch(row_.next_from_x + gate * row_.units + unit);
-      visit(Lanes(unit, row_.units));
+      visit(Some(unit, row_.units));
     }
   }
 
   template <class NextH>
   HWY_INLINE void finish(NextH next_h) const {
-    for_units(0, 0, [&](Lanes io) INFERRY_INLINE_LAMBDA {
+    for_units(0, 0, [&](Some io) INFERRY_INLINE_LAMBDA {
       const Vector h = next_h(io);
       io.store(h, row_.h);
       io.store(h, row_.out);
@@ -114,18 +98,18 @@ class CellKernel {
   }
 
   void lstm() const {
-    const auto gate = [this](Lanes io, int index, Vector c) INFERRY_INLINE_LAMBDA {
+    const auto gate = [this](Some io, int index, Vector c) INFERRY_INLINE_LAMBDA {
       const bool peeps = !Functions::kIsUsual && row_.peepholes != nullptr;
       const Vector x = sum(io, index);
       return f_.gate(peeps ? hn::MulAdd(io.load(row_.peepholes + index * row_.units), c, x) : x);
     };
-    for_units(0, 4, [&](Lanes io) INFERRY_INLINE_LAMBDA {
+    for_units(0, 4, [&](Some io) INFERRY_INLINE_LAMBDA {
       const Vector c = io.load(row_.c);
       const Vector admit = gate(io, 0, c);
       const Vector keep = !Functions::kIsUsual && f_.op.coupled_gates ? splat(1) - admit : gate(io, 2, c);
       io.store(hn::MulAdd(keep, c, admit * f_.candidate(sum(io, 3))), row_.c);
     });
-    finish([&](Lanes io) INFERRY_INLINE_LAMBDA {
+    finish([&](Some io) INFERRY_INLINE_LAMBDA {
       const Vector c = io.load(row_.c);
       return gate(io, 1, c) * f_.output(c);
     });

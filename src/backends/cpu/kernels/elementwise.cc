@@ -14,15 +14,11 @@ namespace {
 
 template <class Function>
 HWY_NOINLINE void map(const float* x, float* out, int64_t count, Function function) {
-  // The last, partial vector goes round the same loop, so that a long function is not compiled twice.
   for (int64_t i = 0; i < count; i += kLanes) {
-    const bool whole = i + kLanes <= count;
-    const Vector y = function(HWY_LIKELY(whole) ? Whole::load(x + i) : Part{count - i}.load(x + i));
-    HWY_LIKELY(whole) ? Whole::store(y, out + i) : Part{count - i}.store(y, out + i);
+    const Some io(i, count);
+    io.store(function(io.load(x)), out);
   }
 }
-
-HWY_INLINE Vector prelu(Vector x, Vector slope) { return hn::IfThenElse(x < splat(0), x * slope, x); }
 
 void ApplyUnary(const Unary& op, const float* in, float* out, int64_t count) {
   const float alpha = op.alpha;
@@ -53,6 +49,12 @@ void ApplyUnary(const Unary& op, const float* in, float* out, int64_t count) {
     default: throw internal_error("there is no kernel for {}", to_string(op.kind));
   }
 #undef INFERRY_MAP
+}
+
+void ApplySnap(const Snap& op, const float* in, float* out, int64_t count) {
+  map(in, out, count, [op](Vector x) INFERRY_INLINE_LAMBDA {
+    return (clamp(round(x), op.low, op.high) + splat(op.shift)) * splat(op.step);
+  });
 }
 
 template <class Function>
@@ -97,10 +99,14 @@ HWY_AFTER_NAMESPACE();
 namespace inferry::cpu {
 
 HWY_EXPORT(ApplyUnary);
+HWY_EXPORT(ApplySnap);
 HWY_EXPORT(ApplyBinary);
 
 void apply(const Unary& op, const float* x, float* out, int64_t count) {
   HWY_DYNAMIC_DISPATCH(ApplyUnary)(op, x, out, count);
+}
+void apply(const Snap& op, const float* x, float* out, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(ApplySnap)(op, x, out, count);
 }
 void apply(BinaryKind kind, Operand a, Operand b, float* out, int64_t count) {
   HWY_DYNAMIC_DISPATCH(ApplyBinary)(kind, a, b, out, count);

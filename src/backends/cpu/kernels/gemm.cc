@@ -47,12 +47,32 @@ struct Strip {
   int64_t scales;  // For narrow operands: how far along the depth their scales are.
 };
 
-// sum + x * weights, or the same for words that hold two int16 each, with sums of int32.
-template <bool Narrow>
+// Narrow words hold two int16 each, and have sums of int32. VNNI multiplies and adds them in one instruction.
+enum class Operands : uint8_t { floats, narrow, narrow_by_vnni };
+
+#if HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON
+// Adds the products of each word of `weights` and one word of `pair`.
+template <int Lane>
+HWY_INLINE Vector add_narrow_lane(float32x2_t pair, Vector weights, Vector sum) {
+  const int32x4_t words = vreinterpretq_s32_f32(weights.raw);
+  const int16x4_t x = vreinterpret_s16_f32(pair);
+  const int32x4_t lower = vmlal_lane_s16(vreinterpretq_s32_f32(sum.raw), vmovn_s32(words), x, 2 * Lane);
+  return Vector(vreinterpretq_f32_s32(vmlal_lane_s16(lower, vshrn_n_s32(words, 16), x, 2 * Lane + 1)));
+}
+#endif
+
+// sum + x * weights. Left to itself, GCC regroups sums of whole numbers until it runs out of registers.
+template <Operands Kind>
 HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
-  // Left to itself, GCC regroups sums of whole numbers until it runs out of registers.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  if constexpr (Narrow) {
+  if constexpr (Kind == Operands::narrow_by_vnni) {
+#if HWY_TARGET == HWY_AVX2
+    asm volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(weights.raw));
+#else
+    asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
+#endif
+    return sum;
+  } else if constexpr (Kind == Operands::narrow) {
     Vector product;
     asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
                  : "+v"(sum.raw), "=&v"(product.raw)
@@ -60,17 +80,19 @@ HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
     return sum;
   }
 #elif HWY_ARCH_X86 && HWY_TARGET == HWY_SSE4
-  if constexpr (Narrow) {
+  if constexpr (Kind == Operands::narrow) {
     asm volatile("pmaddwd %2, %1\n\tpaddd %1, %0" : "+x"(sum.raw), "+&x"(x.raw) : "x"(weights.raw));
     return sum;
   }
+#elif HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON
+  if constexpr (Kind == Operands::narrow) return add_narrow_lane<0>(vget_low_f32(x.raw), weights, sum);
 #endif
   return hn::MulAdd(x, weights, sum);
 }
 
 #if HWY_TARGET == HWY_NEON
 // Adds one lane of each row's pair, times a row of weights. On ARMv7 only the unfused multiply-add takes a lane.
-template <int Lane, int Rows, int Vectors, class Load>
+template <Operands Kind, int Lane, int Rows, int Vectors, class Load>
 HWY_INLINE void add_lane_products(const float32x2_t* pairs, Load load_weights, Vector* sums) {
   Vector weights[Vectors];
   INFERRY_UNROLL
@@ -78,7 +100,11 @@ HWY_INLINE void add_lane_products(const float32x2_t* pairs, Load load_weights, V
   INFERRY_UNROLL
   for (int i = 0; i < Rows * Vectors; ++i) {
 #if HWY_ARCH_ARM_V7
-    sums[i].raw = vmlaq_lane_f32(sums[i].raw, weights[i % Vectors].raw, pairs[i / Vectors], Lane);
+    if constexpr (Kind == Operands::narrow) {
+      sums[i] = add_narrow_lane<Lane>(pairs[i / Vectors], weights[i % Vectors], sums[i]);
+    } else {
+      sums[i].raw = vmlaq_lane_f32(sums[i].raw, weights[i % Vectors].raw, pairs[i / Vectors], Lane);
+    }
 #else
     // Given the intrinsic, GCC loads each lane apart, and runs out of registers.
     asm("fmla %0.4s, %1.4s, %2.s[%3]"
@@ -89,7 +115,7 @@ HWY_INLINE void add_lane_products(const float32x2_t* pairs, Load load_weights, V
 }
 #endif
 
-template <bool Narrow, int Rows, int Vectors, bool Ragged>
+template <Operands Kind, int Rows, int Vectors, bool Ragged>
 HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   constexpr int kWidth = std::min(Vectors, kPanelVectors) * kLanes;
   const Part last{strip.columns - column - (Vectors - 1) * kLanes};
@@ -112,7 +138,7 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   Vector sums[Rows * Vectors];
   INFERRY_UNROLL
   for (int v = 0; v < Vectors; ++v) {
-    const Vector bias = Narrow ? splat(0) : bias_of(v);
+    const Vector bias = Kind == Operands::floats ? bias_of(v) : splat(0);
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) sums[r * Vectors + v] = bias;
   }
@@ -137,8 +163,7 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     for (int r = 0; r < Rows; ++r) {
       const Vector x = splat(row_of(r)[k]);
       INFERRY_UNROLL
-      for (int v = 0; v < Vectors; ++v)
-        sums[r * Vectors + v] = add_product<Narrow>(x, weights[v], sums[r * Vectors + v]);
+      for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = add_product<Kind>(x, weights[v], sums[r * Vectors + v]);
     }
   };
   constexpr int kLinesPerStep = ceil_div<int>(kWidth * sizeof(float), kLineBytes);
@@ -154,8 +179,9 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     float32x2_t pairs[Rows];
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) pairs[r] = vld1_f32(row_of(r));
-    add_lane_products<0, Rows, Vectors>(pairs, [&](int v) INFERRY_INLINE_LAMBDA { return vector_of(b, v); }, sums);
-    add_lane_products<1, Rows, Vectors>(
+    add_lane_products<Kind, 0, Rows, Vectors>(
+        pairs, [&](int v) INFERRY_INLINE_LAMBDA { return vector_of(b, v); }, sums);
+    add_lane_products<Kind, 1, Rows, Vectors>(
         pairs, [&](int v) INFERRY_INLINE_LAMBDA { return vector_of(b + kWidth, v); }, sums);
 #else
     step(0);
@@ -165,7 +191,7 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   if (strip.depth % 2 != 0) step(0);
   strip.ahead = ahead;
 
-  if constexpr (Narrow) {
+  if constexpr (Kind != Operands::floats) {
     INFERRY_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       const Vector bias = bias_of(v);
@@ -184,7 +210,9 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   };
   if (strip.accumulates) add(c);
   if (strip.finish.residual != nullptr) add(strip.finish.residual + column);
-  activate<Rows * Vectors>(sums, strip.finish.activation);
+  activate<Rows * Vectors>(sums, strip.finish.activation, [&](const float* row, int i) INFERRY_INLINE_LAMBDA {
+    return load(row + column, i % Vectors);
+  });
   INFERRY_UNROLL
   for (int i = 0; i < Rows * Vectors; ++i) {
     float* const to = c + i / Vectors * c_stride + i % Vectors * kLanes;
@@ -193,43 +221,43 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
 }
 
 // The last panel, of at most this many vectors.
-template <bool Narrow, int Rows, int Vectors>
+template <Operands Kind, int Rows, int Vectors>
 HWY_NOINLINE void multiply_last_panel(Strip& strip, int64_t column) {
   const int64_t left = strip.columns - column;
   if constexpr (Vectors > 1) {
-    if (left <= (Vectors - 1) * kLanes) return multiply_last_panel<Narrow, Rows, Vectors - 1>(strip, column);
+    if (left <= (Vectors - 1) * kLanes) return multiply_last_panel<Kind, Rows, Vectors - 1>(strip, column);
   }
   // Where a partial store costs no more than a whole one, one copy of the code serves both.
   if constexpr (Vectors < kPanelVectors && HWY_TARGET > HWY_AVX3) {
-    if (left == Vectors * kLanes) return multiply_tile<Narrow, Rows, Vectors, false>(strip, column);
+    if (left == Vectors * kLanes) return multiply_tile<Kind, Rows, Vectors, false>(strip, column);
   }
-  multiply_tile<Narrow, Rows, Vectors, (kLanes > 1)>(strip, column);
+  multiply_tile<Kind, Rows, Vectors, (kLanes > 1)>(strip, column);
 }
 
-template <bool Narrow, int Rows>
+template <Operands Kind, int Rows>
 HWY_NOINLINE void multiply_strip(Strip& strip) {
   int64_t column = 0;
   if constexpr (Rows == 1) {
     for (; column + kWideVectors * kLanes <= strip.columns; column += kWideVectors * kLanes) {
-      multiply_tile<Narrow, 1, kWideVectors, false>(strip, column);
+      multiply_tile<Kind, 1, kWideVectors, false>(strip, column);
     }
   }
   for (; column + kPanelWidth <= strip.columns; column += kPanelWidth)
-    multiply_tile<Narrow, Rows, kPanelVectors, false>(strip, column);
-  if (column < strip.columns) multiply_last_panel<Narrow, Rows, kPanelVectors>(strip, column);
+    multiply_tile<Kind, Rows, kPanelVectors, false>(strip, column);
+  if (column < strip.columns) multiply_last_panel<Kind, Rows, kPanelVectors>(strip, column);
 }
 
 // All rows, times the piece of b that is `columns` wide from `column` and `depth` deep from `k`.
-template <bool Narrow>
+template <Operands Kind>
 void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, int64_t depth) {
   constexpr auto kByRows = []<int... Index>(std::integer_sequence<int, Index...>) {
-    return std::array<void (*)(Strip&), kGemmRows>{multiply_strip<Narrow, Index + 1>...};
+    return std::array<void (*)(Strip&), kGemmRows>{multiply_strip<Kind, Index + 1>...};
   }(std::make_integer_sequence<int, kGemmRows>());
   const bool is_first = k == 0;
   const bool is_last = k + depth == g.depth;
   const int64_t strips = ceil_div(g.rows, kGemmRows);
   const int64_t width = round_up(columns, kLanes);
-  const int64_t panel_rows = g.depth + (Narrow ? 1 : 0);
+  const int64_t panel_rows = g.depth + (Kind == Operands::floats ? 0 : 1);
   const float* const b = g.b.data + column * panel_rows + k * width;
   const bool has_next = g.b_continues || !is_last || column + columns < g.columns;
 
@@ -256,23 +284,23 @@ void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, i
 }
 
 // The depth of a narrow product is given in pairs.
-template <bool Narrow>
+template <Operands Kind>
 void multiply_pieces(const Gemm& g) {
   // With one strip, no part of b is used twice, and there is nothing to keep in the cache.
-  if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece<Narrow>(g, 0, g.columns, 0, g.depth);
+  if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece<Kind>(g, 0, g.columns, 0, g.depth);
   const int64_t piece_columns = std::max<int64_t>(kPieceFloats / (g.depth * kPanelWidth), 1) * kPanelWidth;
   const int64_t piece_depth = ceil_div(g.depth, ceil_div(g.depth * kPanelWidth, 2 * kPieceFloats));
   for (int64_t column = 0; column < g.columns; column += piece_columns) {
     for (int64_t k = 0; k < g.depth; k += piece_depth) {
-      multiply_piece<Narrow>(g, column, std::min(piece_columns, g.columns - column), k,
-                             std::min(piece_depth, g.depth - k));
+      multiply_piece<Kind>(g, column, std::min(piece_columns, g.columns - column), k,
+                           std::min(piece_depth, g.depth - k));
     }
   }
 }
 
 void Multiply(const Gemm& product) {
   if (product.rows == 0) return;
-  if (!product.b.is_narrow) return multiply_pieces<false>(product);
+  if (!product.b.is_narrow) return multiply_pieces<Operands::floats>(product);
   Gemm g = product;
   g.depth = narrow_depth(product.depth) - 1;
   if (!g.a_is_narrow) {
@@ -282,9 +310,13 @@ void Multiply(const Gemm& product) {
     words.resize(std::max<size_t>(words.size(), g.rows * g.a_stride));
     g.a = words.data();
     for (int64_t row = 0; row < g.rows; ++row)
-      narrow_row(product.a + row * product.a_stride, product.depth, words.data() + row * g.a_stride);
+      narrow_row(product.a + row * product.a_stride, product.depth, g.a_step, words.data() + row * g.a_stride);
   }
-  multiply_pieces<kHasNarrowProducts>(g);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  if (HWY_TARGET == HWY_AVX2 ? __builtin_cpu_supports("avxvnni") : __builtin_cpu_supports("avx512vnni"))
+    return multiply_pieces<Operands::narrow_by_vnni>(g);
+#endif
+  multiply_pieces<kHasNarrowProducts ? Operands::narrow : Operands::floats>(g);
 }
 
 }  // namespace

@@ -67,6 +67,8 @@ struct Gemm {
   bool b_continues = false;
   // Whether the rows of a have been through narrow_row() already, for a narrow b.
   bool a_is_narrow = false;
+  // Unless 0, a holds small whole multiples of this, and b is from whole_matrix(). Their sums are then exact.
+  float a_step = 0;
 
   // The product for some rows and columns. `column` is a multiple of the panel width, and so is `column_count` unless
   // it reaches the end.

@@ -22,6 +22,7 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Ties to even. Highway's scalar Round is off by one beside 0.5; adding 2^23 leaves the rounding to the processor.
 HWY_INLINE Vector round(Vector x) {
+  if constexpr ((HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4) || (HWY_ARCH_ARM_A64 && kLanes > 1)) return hn::Round(x);
   const Vector size = hn::Abs(x);
   return hn::IfThenElse(size < splat(0x1p23F), hn::CopySign(size + splat(0x1p23F) - splat(0x1p23F), x), x);
 }

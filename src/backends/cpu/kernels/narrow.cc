@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/narrow.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/kernels/simd-inl.h"
+#include "backends/cpu/kernels/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace inferry::cpu::HWY_NAMESPACE {
@@ -48,15 +48,19 @@ HWY_INLINE float norm_of(const float* x, int64_t depth) {
   return std::max(static_cast<float>(std::sqrt(wide)), 1e-30F);
 }
 
-void NarrowRow(const float* x, int64_t depth, float* out) {
+void NarrowRow(const float* x, int64_t depth, float step, float* out) {
   const int64_t pairs = narrow_depth(depth) - 1;
-  const float norm = norm_of(x, depth);
-  const Vector scale = splat(kRowNorm / norm);
-  for_vectors(0, depth / 2, [&](auto io, int64_t j) INFERRY_INLINE_LAMBDA {
-    io.store(to_word(io.load(x + j), io.load(x + pairs + j), scale), out + j);
-  });
-  if (depth % 2 != 0) Part{1}.store(to_word(splat(x[pairs - 1]), splat(0), scale), out + pairs - 1);
-  out[pairs] = std::isfinite(norm) ? norm * (1 / kRowNorm) : NAN;
+  if (step == 0) step = norm_of(x, depth) * (1 / kRowNorm);
+  const Vector scale = splat(1 / step);
+  Vector total = splat(0);  // Only to find a NaN.
+  const auto narrow = [&](auto io, Vector low, Vector high, int64_t j) INFERRY_INLINE_LAMBDA {
+    total = total + (low + high) * scale;
+    io.store(to_word(low, high, scale), out + j);
+  };
+  for_vectors(0, depth / 2,
+              [&](auto io, int64_t j) INFERRY_INLINE_LAMBDA { narrow(io, io.load(x + j), io.load(x + pairs + j), j); });
+  if (depth % 2 != 0) narrow(Part{1}, splat(x[pairs - 1]), splat(0), pairs - 1);
+  out[pairs] = std::isfinite(step + sum_of_lanes(total)) ? step : NAN;
 }
 
 void NarrowPanel(const float* panel, int64_t depth, int64_t width, float* out) {
@@ -72,7 +76,7 @@ void NarrowPanel(const float* panel, int64_t depth, int64_t width, float* out) {
     for (int64_t k = 0; k < depth; ++k) squares = hn::MulAdd(row(k) * per_peak, row(k) * per_peak, squares);
     const Vector scale = per_peak * at_most(splat(kLargest), splat(kColumnNorm) / hn::Sqrt(squares));
     for (int64_t j = 0; j < pairs; ++j) Whole::store(to_word(row(j), row(pairs + j), scale), out + j * width + column);
-    Whole::store(splat(1) / scale, out + pairs * width + column);
+    Whole::store(quotient(splat(1), scale), out + pairs * width + column);
   }
 }
 
@@ -91,7 +95,9 @@ bool narrowing_pays(int64_t depth, int64_t columns) {
   return isa().has_narrow_products && depth >= 32 && depth <= 40'000 && columns >= 32;
 }
 
-void narrow_row(const float* x, int64_t depth, float* out) { HWY_DYNAMIC_DISPATCH(NarrowRow)(x, depth, out); }
+void narrow_row(const float* x, int64_t depth, float step, float* out) {
+  HWY_DYNAMIC_DISPATCH(NarrowRow)(x, depth, step, out);
+}
 
 void narrow_matrix(const float* packed, int64_t depth, int64_t columns, float* out) {
   for (int64_t column = 0; column < columns; column += isa().panel_width) {

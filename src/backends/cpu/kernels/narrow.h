@@ -13,10 +13,15 @@ namespace inferry::cpu {
 // Whether this instruction set has the kernel, and a product of this size gains by it.
 bool narrowing_pays(int64_t depth, int64_t columns);
 
-// `out` may be `x`. A row that is not finite makes all its products NaN.
-void narrow_row(const float* x, int64_t depth, float* out);
+// `out` may be `x`. A row that is not finite makes all its products NaN. Unless `step` is 0, the row is whole multiples
+// of it, which are stored as they are.
+void narrow_row(const float* x, int64_t depth, float step, float* out);
 
 // From a packed float32 matrix to a packed narrow one.
 void narrow_matrix(const float* packed, int64_t depth, int64_t columns, float* out);
+
+// The same without loss, if each column is whole multiples of one number, up to this many times it.
+inline constexpr int kLargestWholeWeight = 255;
+bool whole_matrix(const float* packed, int64_t depth, int64_t columns, float* out);
 
 }  // namespace inferry::cpu

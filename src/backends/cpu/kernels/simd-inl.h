@@ -30,8 +30,9 @@ inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
 inline constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 
-// Whether one instruction multiplies pairs of int16 and adds each pair's products.
-inline constexpr bool kHasNarrowProducts = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
+// Whether products of int16 take fewer cycles than those of floats. On ARMv8 they take as many or more.
+inline constexpr bool kHasNarrowProducts =
+    (HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4) || (HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON);
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 
@@ -100,6 +101,22 @@ struct Part {
 #endif
 };
 
+// The vector that starts `first` floats into rows of `width`, whole or not. It spares a long loop a second copy.
+class Some {
+ public:
+  HWY_INLINE Some(int64_t first, int64_t width) : first_(first), left_(width - first) {}
+  HWY_INLINE Vector load(const float* row) const {
+    return HWY_LIKELY(left_ >= kLanes) ? Whole::load(row + first_) : Part{left_}.load(row + first_);
+  }
+  HWY_INLINE void store(Vector value, float* row) const {
+    HWY_LIKELY(left_ >= kLanes) ? Whole::store(value, row + first_) : Part{left_}.store(value, row + first_);
+  }
+
+ private:
+  int64_t first_;
+  int64_t left_;
+};
+
 // Calls visit(access, offset) for each vector in [first, last), where `access` is a Whole or, at the end, a Part.
 template <class Visit>
 HWY_INLINE void for_vectors(int64_t first, int64_t last, Visit visit) {
@@ -138,9 +155,12 @@ HWY_INLINE Vector clamp(Vector x, float low, float high) { return at_most(splat(
 
 HWY_INLINE Vector hard_swish(Vector x) { return x * clamp(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); }
 
-// Applies the activation to an array of vectors, deciding once for all of them.
-template <int Count>
-HWY_INLINE void activate(Vector* values, const Activation& activation) {
+HWY_INLINE Vector prelu(Vector x, Vector slope) { return hn::IfThenElse(x < splat(0), x * slope, x); }
+
+// Applies the activation to an array of vectors, deciding once for all of them. load(row, i) gives the columns that
+// vector i has of a row.
+template <int Count, class Load>
+HWY_INLINE void activate(Vector* values, const Activation& activation, Load load) {
   if (activation.kind == Activation::Kind::clamp) {
     const Vector low = splat(activation.low);
     const Vector high = splat(activation.high);
@@ -149,6 +169,9 @@ HWY_INLINE void activate(Vector* values, const Activation& activation) {
   } else if (activation.kind == Activation::Kind::hard_swish) {
     INFERRY_UNROLL
     for (int i = 0; i < Count; ++i) values[i] = hard_swish(values[i]);
+  } else if (activation.kind == Activation::Kind::prelu) {
+    INFERRY_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = prelu(values[i], load(activation.slopes, i));
   }
 }
 

@@ -211,7 +211,8 @@ void transform_output(const WinogradTile& given) {
           result[x] = result[x] + io.load(tile.finish.residual + offset + x * tile.pixel_stride);
         }
       }
-      activate<M>(result, tile.finish.activation);
+      activate<M>(result, tile.finish.activation,
+                  [&](const float* row, int /*i*/) INFERRY_INLINE_LAMBDA { return io.load(row + channel); });
       INFERRY_UNROLL
       for (int x = 0; x < M; ++x) {
         if (x < tile.columns) io.store(result[x], tile.out + offset + x * tile.pixel_stride);

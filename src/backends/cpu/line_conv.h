@@ -4,7 +4,7 @@
 
 namespace inferry::cpu {
 
-void convolve_depthwise(const PackedConv& conv, Eval& io);
+void convolve_by_lines(const PackedConv& conv, Eval& io);
 
 // A pointwise convolution and the two-dimensional depthwise one after it, neither with a residual. The wide tensor
 // between them exists only a few lines at a time, in the cache of the core that uses them.

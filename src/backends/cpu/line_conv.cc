@@ -1,10 +1,10 @@
-#include "backends/cpu/depthwise_conv.h"
+#include "backends/cpu/line_conv.h"
 
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/kernels/line.h"
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/window_lines.h"
 #include "base/memory.h"
@@ -12,20 +12,21 @@
 namespace inferry::cpu {
 namespace {
 
-// Computes a depthwise convolution line by line, wherever the lines of its input are.
+// Computes a convolution line by line, wherever the lines of its input are.
 class LineFilter {
  public:
   LineFilter(const PackedConv& conv, Eval& io, const Shape& image, const float* weights, const Finish& finish)
       : lines(conv.op.window, image, io.output().shape()),
         taps(conv.weights.count(2, conv.weights.rank())),
         conv_(conv),
+        is_lanewise_(conv.is_lanewise()),
         weights_(weights),
         finish_(finish),
         out_(io.output().data<float>()),
-        zeros_(io.scratch<float>(conv.op.groups)),
+        zeros_(io.scratch<float>(image.back())),
         inputs_(io, taps / lines.along.size),
-        tables_(io, depthwise_table_size(taps)) {
-    std::fill_n(zeros_, conv.op.groups, 0.0F);
+        tables_(io, line_table_size(taps)) {
+    std::fill_n(zeros_, image.back(), 0.0F);
   }
 
   // `pixels_of` finds a line of the image, which holds just the `channels` from `first_channel` on.
@@ -33,20 +34,24 @@ class LineFilter {
   void compute(int64_t line, int64_t first_channel, int64_t channels, int worker, PixelsOf pixels_of) const {
     InputLine* end = inputs_[worker];
     lines.for_each_read(line, [&](int64_t image_line, int64_t tap) { *end++ = {pixels_of(image_line), tap}; });
-    const int64_t all_channels = conv_.op.groups;
+    const int64_t all_channels = conv_.weights[0];
     const int64_t offset = line * lines.cell_width * all_channels + first_channel;
-    depthwise_line({{inputs_[worker], end},
-                    lines.along,
-                    lines.image_width,
-                    lines.cell_width,
-                    channels,
-                    all_channels,
-                    weights_ + first_channel,
-                    zeros_,
-                    tables_[worker],
-                    out_ + offset,
-                    finish_.at(offset, first_channel)});
-    conv_.epilogue.apply_tail(out_ + offset, lines.cell_width, channels, all_channels);
+    convolve_line({{inputs_[worker], end},
+                   lines.along,
+                   lines.image_width,
+                   lines.cell_width,
+                   channels,
+                   all_channels,
+                   conv_.weights[1],
+                   all_channels / conv_.op.groups,
+                   taps,
+                   is_lanewise_,
+                   weights_ + first_channel,
+                   zeros_,
+                   tables_[worker],
+                   out_ + offset,
+                   finish_.at(offset, first_channel)});
+    conv_.epilogue.apply_tail(out_ + offset, lines.cell_width, is_lanewise_ ? channels : all_channels, all_channels);
   }
 
   WindowLines lines;
@@ -54,6 +59,7 @@ class LineFilter {
 
  private:
   const PackedConv& conv_;
+  bool is_lanewise_;
   const float* weights_;
   Finish finish_;
   float* out_;
@@ -67,12 +73,12 @@ constexpr int kFilterBias = kBias + 2;
 
 }  // namespace
 
-void convolve_depthwise(const PackedConv& conv, Eval& io) {
+void convolve_by_lines(const PackedConv& conv, Eval& io) {
   const Tensor& x = io.input(kData);
-  const int64_t channels = conv.op.groups;
+  const int64_t channels = x.shape().back();
   const LineFilter filter(conv, io, x.shape(), io.input(kWeights).data<float>(), conv.epilogue.finish(io));
   const auto pixels_of = [&](int64_t line) { return x.data<float>() + line * filter.lines.image_width * channels; };
-  const int64_t cost = filter.lines.cell_width * channels * (1 + filter.taps / 4);
+  const int64_t cost = filter.lines.cell_width * conv.weights[0] * (1 + conv.weights[1] * filter.taps / 4);
   parallel_ranges(io, filter.lines.cell_lines, cost, [&](int64_t first, int64_t last, int worker) {
     for (int64_t line = first; line < last; ++line) filter.compute(line, 0, channels, worker, pixels_of);
   });

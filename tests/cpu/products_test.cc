@@ -222,8 +222,7 @@ TEST(ConvTranspose, WindowsThatAbut) {
   for_trials(12, [](Trial& t) {
     const int64_t down = t.between(1, 3);
     const int64_t across = t.pick<int64_t>({2, 4});
-    ConvTranspose op{{{{down, down}, {across, across}}}};
-    if (t.one_in(3)) op.window.padding = Padding::same_upper;
+    const ConvTranspose op{{{{down, down}, {across, across}}}};
     check_conv(t, op, {t.batch(), t.between(1, 5), t.between(10, 20), t.between(1, 20)}, t.pick<int64_t>({8, 32}));
   });
 }

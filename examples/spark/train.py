@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import random
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -48,7 +49,8 @@ def main() -> None:
         session.run(tf.global_variables_initializer())
         for _ in range(250):
             rows = [sentence() for _ in range(BATCH)]
-            feeds = {ids: padded([row for row, _ in rows]), lengths: [len(row) for row, _ in rows], kept: 0.9}
+            texts = [row for row, _ in rows]
+            feeds: dict[Any, Any] = {ids: padded(texts), lengths: [len(text) for text in texts], kept: 0.9}
             session.run(step, {**feeds, tags: padded([row for _, row in rows])})
         frozen = tf.graph_util.convert_variables_to_constants(session, session.graph_def, ["proj/predict"])
         (FOLDER / "tagger.pb").write_bytes(frozen.SerializeToString())

@@ -4,7 +4,8 @@
 #include <cstring>
 
 #include "base/errors.h"
-#include "base/setting.h"
+#include "base/files.h"
+#include "protocols/json_reader.h"
 
 namespace inferry::cli {
 namespace {
@@ -37,13 +38,25 @@ std::vector<SavedRun> list_runs(const fs::path& folder) {
   return runs;
 }
 
+double as_tolerance(protocols::JsonValue value) {
+  double tolerance = -1;
+  if (value.get(tolerance) != simdjson::SUCCESS || tolerance < 0 || tolerance > 1) {
+    throw invalid("'tolerance' must be a number from 0 to 1");
+  }
+  return tolerance;
+}
+
 void read_settings(const fs::path& file, SavedCase& saved) {
-  const Setting settings = Setting::read(file);
-  if (const Setting* signature = settings.find("signature")) saved.signature = signature->text();
-  if (const Setting* weights = settings.find("weights")) saved.weights = file.parent_path() / weights->text();
-  if (const Setting* tolerance = settings.find("tolerance")) {
-    saved.tolerance = tolerance->number();
-    if (saved.tolerance < 0 || saved.tolerance > 1) throw tolerance->blame(invalid("it must be from 0 to 1"));
+  const auto read_field = [&](std::string_view key, protocols::JsonValue value) {
+    if (key == "signature") saved.signature = protocols::as_string(value, "'signature'");
+    if (key == "weights") saved.weights = file.parent_path() / protocols::as_string(value, "'weights'");
+    if (key == "tolerance") saved.tolerance = as_tolerance(value);
+  };
+  std::string text = read_file(file);
+  try {
+    protocols::read_json(text, [&](protocols::JsonObject object) { protocols::read_fields(object, read_field); });
+  } catch (const Error& error) {
+    throw error.about(file.string()).with_remedy("Correct the file, or remove it.");
   }
 }
 

@@ -103,9 +103,24 @@ def test_the_tolerance(compared, case):
     near = ROWS * np.float32(1.001)
     assert compared(ROWS, near).startswith("FAIL")
     assert compared(ROWS, near, "--tolerance", 0.002).endswith("relative error 1.0e-03")
-    (case([], []) / "case.json").write_text("\ufeff" + json.dumps({"tolerance": 2e-3, "about": "a"}, indent="\t"))
+    (case([], []) / "case.json").write_text("\ufeff" + json.dumps({"tolerance": 2e-3, "about": "😀"}, indent="\t"))
     assert compared(ROWS, near).startswith("ok")
     assert compared(ROWS, near, "--tolerance", 0).startswith("FAIL")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ('{"signature": "other"}', "'other'"),
+        ('{"tolerance": 2}', "case.json: 'tolerance' must be"),
+        ('{"weights": 2}', "case.json: 'weights' must be"),
+        ("{", "case.json"),
+    ],
+)
+def test_wrong_settings(inferry, case, scaled, settings, words):
+    folder = case([ROWS], [2 * ROWS + 1])
+    (folder / "case.json").write_text(settings)
+    assert words in inferry.fails("check", scaled, folder)
 
 
 def test_inputs_are_cast_as_frameworks_cast_them(inferry, case, scaled, tmp_path):

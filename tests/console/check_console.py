@@ -264,6 +264,20 @@ def test_the_charts_arithmetic(page, server):
     assert summary == pytest.approx({"answered": 100, "failed": 2, "mean": 15, "p99": 19.9})
 
 
+def test_behind_a_proxy_with_a_prefix_that_withholds_the_metrics(page, server):
+    def forward(route):
+        url = route.request.url
+        is_passed = "/prefix/" in url and not url.endswith("/metrics")
+        route.continue_(url=url.replace("/prefix/", "/")) if is_passed else route.fulfill(status=403)
+
+    page.route("http://127.0.0.1:*/**", forward)
+    page.goto(f"http://127.0.0.1:{server.port}/prefix/ui#model=scaled")
+    press(page, "Run")
+    expect(page.locator(".cells code")).to_have_text(["1", "1", "1"])
+    expect(page.locator(".snippet pre")).to_contain_text("/prefix/v1/models/scaled:predict")
+    expect(page.locator(".traffic")).to_be_hidden()
+
+
 def test_it_follows_the_server(page, inferry, tmp_path):
     with serving(inferry, "--repository", tmp_path, "--poll-interval", 0.05) as server:
         page.goto(f"http://127.0.0.1:{server.port}/")

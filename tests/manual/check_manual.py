@@ -11,6 +11,12 @@ from blocks import ROOT, assert_prints, blocks, transcript
 from furniture import furnish
 
 JARS = ROOT / "bindings/java"
+FOR_SPARK = {
+    "PYTHONPATH": str(ROOT / "build/release/python"),
+    "PYSPARK_PYTHON": sys.executable,
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    "SPARK_LOCAL_HOSTNAME": "localhost",
+}
 
 
 def output_of(*command, cwd, **variables):
@@ -30,7 +36,7 @@ USERS = {
     "A TensorFlow 2 SavedModel": (
         "INFERRY_TF2_PYTHON",
         "import tensorflow as tf; x = np.float32([[1, 2]]); root = tf.Module()\n"
-        "root.f = tf.function(lambda tokens: {'a': tf.sin(tokens), 'b': tf.strings.as_string(tokens > 1)})\n"
+        "root.f = tf.function(lambda tokens: {'a': tf.sin(tokens), 'b': tokens > 1})\n"
         "signature = root.f.get_concrete_function(tf.TensorSpec([None, 2], name='tokens'))\n"
         "tf.io.gfile.rmtree('saved_model'); tf.saved_model.save(root, 'saved_model', signature)",
         "saved_model",
@@ -117,6 +123,31 @@ def test_java(inferry, tmp_path, block):
     output_of("java", "-cp", JARS / "core/target/inferry-0.1.0.jar", "Snippet.java", cwd=tmp_path)
 
 
+SPARK_START = """
+from pyspark.sql import SparkSession
+from pyspark.sql.functions import size
+spark = SparkSession.builder.master("local[1]").getOrCreate()
+sentences = spark.createDataFrame([(0, [23, 5])], "id int, ids array<int>")
+sentences.createTempView("sentences")
+"""
+SPARK_END = """
+for table in (tagged, spark.table("tagged")):
+    print([letter.index(max(letter)) for letter in table.first().tags])
+"""
+
+
+def test_pyspark_and_sql(tmp_path):
+    if not shutil.which("spark-submit"):
+        pytest.skip("spark-submit is not on PATH")
+    [python], [view, _hive] = (
+        [b.code for b in blocks(kind) if b.page == "docs/spark.md"] for kind in ("python", "sql")
+    )
+    job = f"{SPARK_START}{python}spark.sql({view!r}){SPARK_END}".replace("hdfs:///models", f"{ROOT}/examples/spark")
+    (tmp_path / "job.py").write_text(job)
+    jar = JARS / "spark/target/inferry-spark-0.1.0-all.jar"
+    assert output_of("spark-submit", "--jars", jar, "job.py", cwd=tmp_path, **FOR_SPARK) == "[0, 2]\n" * 2
+
+
 @pytest.mark.parametrize(
     ("command", "shown"),
     [
@@ -131,6 +162,4 @@ def test_examples(command, shown):
         pytest.skip("spark-submit is not on PATH")
     if command.startswith("examples/arm") and not list(ROOT.glob("build/armv7/*.tar.gz")):
         pytest.skip("scripts/cross.sh armv7 has not been run")
-    variables = {"PYTHONPATH": str(ROOT / "build/release/python"), "PYSPARK_PYTHON": sys.executable}
-    loopback = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
-    assert_prints(output_of("bash", "-c", command, cwd=ROOT, **variables, **loopback), shown)
+    assert_prints(output_of("bash", "-c", command, cwd=ROOT, **FOR_SPARK), shown)

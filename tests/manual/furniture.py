@@ -54,10 +54,14 @@ def for_two_inputs(folder, _inferry):
     models.save(folder / "model.onnx", [helper.make_node("Mul", ["ids", "mask"], ["pooled"])], ports[:2], ports[2:])
 
 
+def for_converting(folder, inferry):
+    inferry.succeeds("convert", SHAPES, folder / "model.onnx")
+
+
 BY_PAGE = {
+    "docs/converting.md": for_converting,
     "docs/keras.md": for_keras,
     "docs/openvino.md": for_openvino,
-    "docs/moving-from-openvino.md": for_openvino,
     "docs/mxnet-model-server.md": for_archives,
     "docs/command-line.md": for_two_inputs,
 }

@@ -20,6 +20,7 @@ from servers import wait_until
 # Other commands install, build or need another machine. So do these pages' own.
 RUNNABLE = re.compile(r"(inferry|curl|python examples/|tensorflow_model_server|mxnet-model-|multi-model-server)")
 FOR_OTHER_MACHINES = ("docs/arm.md", "docs/gpu.md", "docs/performance.md")
+FOR_FRAMEWORKS = ("docs/checking.md", "docs/spark.md", *FOR_OTHER_MACHINES)
 SERVER = re.compile(r"inferry serve|tensorflow_model_server|mxnet-model-server|multi-model-server --start")
 
 
@@ -91,10 +92,8 @@ def test_commands(inferry, tmp_path, page):
                 assert_prints(done.stdout, shown)
 
 
-@pytest.mark.parametrize("block", [block for block in blocks("python") if "import " in block.code], ids=str)
+@pytest.mark.parametrize("block", [block for block in blocks("python") if block.page not in FOR_FRAMEWORKS], ids=str)
 def test_python(inferry, tmp_path, block):
-    if "inferry.spark" in block.code:
-        pytest.skip("check_manual.py runs Spark")
     furnish(tmp_path, block.page, inferry)
     (tmp_path / "snippet.py").write_text(block.code)
     done = Shell(inferry, tmp_path).run("python snippet.py")

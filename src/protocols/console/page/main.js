@@ -78,7 +78,7 @@ function draw() {
     view = modelView(model.name, history);
     show(part("model"), view.elements);
   }
-  view.update(model, inventory.metrics !== undefined);
+  view.update(model, inventory.hasMetrics);
 }
 
 function showSignedIn(isSignedIn) {
@@ -107,9 +107,10 @@ async function poll() {
   const thisPoll = ++latestPoll;
   try {
     const fresh = JSON.parse(await read("ui/models.json"));
-    const metrics = fresh.metrics && (await read(fresh.metrics.slice(1)));
+    // A proxy may keep the metrics to itself, and the page then does without charts.
+    const metrics = fresh.metrics && (await read(fresh.metrics.slice(1)).catch(() => undefined));
     if (thisPoll !== latestPoll) return;
-    inventory = fresh;
+    inventory = { ...fresh, hasMetrics: !!metrics };
     if (metrics) history.add(metrics);
     showTrouble(!inventory.ready && "The server is stopping.");
     showSignedIn(true);

@@ -70,11 +70,9 @@ CompiledModel load_model(const CallArguments& call, const TensorMap& inputs) {
 
 InferRequest make_request(const CompiledModel& model, const CallArguments& call, const TensorMap& inputs) {
   InferRequest request = model.create_infer_request(call.signature);
-  for (const auto& [name, tensor] : inputs) {
-    const Port* const port = find_port(model.signature(call.signature).inputs, name);
-    request.set_input(name, port != nullptr ? cast_input(tensor, *port) : tensor);
-  }
+  for (const auto& [name, tensor] : inputs) request.set_input(name, tensor);
   request.select_outputs(call.outputs);
+  cast_refused_inputs(request, model.signature(call.signature), inputs);
   return request;
 }
 

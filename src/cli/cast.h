@@ -1,12 +1,12 @@
 #pragma once
 
-#include "inferry/signature.h"
+#include "inferry/core.h"
 
 namespace inferry::cli {
 
-// Numbers in the type of an input, as frameworks take an array that NumPy made wider than that: any number
-// becomes the nearest float32 or float64, and a whole number any integer that holds it. Throws if one does not fit.
-// Other tensors come back as they are.
-Tensor cast_input(const Tensor& tensor, const Port& port);
+// Where the model refuses an input for its type, feeds it as frameworks feed an array that NumPy made wider: any number
+// as the nearest float32 or float64, and an integer as any other that holds it. Throws if one does not fit.
+// An input that the model takes in any type, as some of MXNet's do, is left alone.
+void cast_refused_inputs(InferRequest& request, const Signature& signature, const TensorMap& inputs);
 
 }  // namespace inferry::cli

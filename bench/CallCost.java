@@ -14,12 +14,12 @@ public final class CallCost {
 
   private CallCost() {}
 
-  private static double microseconds(Callable<float[][]> call) throws Exception {
+  private static double microseconds(float answer, Callable<float[][]> call) throws Exception {
     long start = System.nanoTime();
     int calls = 0;
     for (; System.nanoTime() - start < ROUND_NANOSECONDS; calls += 10) {
       for (int i = 0; i < 10; i++) {
-        if (call.call()[0][0] != 1) throw new AssertionError("the answer is wrong");
+        if (!(Math.abs(call.call()[0][0] / answer - 1) < 1e-4)) throw new AssertionError("the answer is wrong");
       }
     }
     return (System.nanoTime() - start) / 1e3 / calls;
@@ -27,7 +27,10 @@ public final class CallCost {
 
   public static void main(String[] arguments) throws Exception {
     int width = Integer.parseInt(arguments[1]);
+    int outputs = Integer.parseInt(arguments[2]);
+    float answer = Float.parseFloat(arguments[3]);
     float[][] x = new float[1][width];
+    Arrays.fill(x[0], 0.5f);
     Model model = Model.load(arguments[0], Options.DEFAULT.threads(1));
     OrtEnvironment environment = OrtEnvironment.getEnvironment();
     OrtSession.SessionOptions options = new OrtSession.SessionOptions();
@@ -36,9 +39,9 @@ public final class CallCost {
 
     double[][] times = new double[2][ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-      times[0][round] =
-          microseconds(() -> model.run(Collections.singletonMap("x", x)).get("y").copyTo(new float[1][width]));
-      times[1][round] = microseconds(() -> {
+      times[0][round] = microseconds(
+          answer, () -> model.run(Collections.singletonMap("x", x)).get("y").copyTo(new float[1][outputs]));
+      times[1][round] = microseconds(answer, () -> {
         try (OnnxTensor input = OnnxTensor.createTensor(environment, x);
             OrtSession.Result result = peer.run(Collections.singletonMap("x", input))) {
           return (float[][]) result.get(0).getValue();

@@ -8,7 +8,6 @@ import subprocess
 import timeit
 from pathlib import Path
 
-import inferry
 import numpy as np
 import onnx
 import onnxruntime
@@ -29,6 +28,8 @@ def write_model(path: Path) -> None:
 
 
 def from_python(path: Path, width: int) -> list[float]:
+    import inferry
+
     model = inferry.load(path, threads=1)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -41,16 +42,17 @@ def from_python(path: Path, width: int) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def from_java(path: Path, width: int) -> list[float]:
+def from_java(path: Path, width: int, output_width: int | None = None, answer: float = 1.5) -> list[float]:
+    """The model is given halves, and the first number that it gives must be `answer`."""
     peer = FOLDER / f"onnxruntime-{PEER_JAR_VERSION}.jar"
     if not peer.exists():
         artifact = f"-Dartifact=com.microsoft.onnxruntime:onnxruntime:{PEER_JAR_VERSION}"
         subprocess.run(["mvn", "--quiet", "dependency:copy", artifact, f"-DoutputDirectory={FOLDER}"], check=True)
-    jars = f"{ROOT}/bindings/java/core/target/inferry-{inferry.__version__}.jar:{peer}"
+    jars = f"{next(ROOT.glob('bindings/java/core/target/inferry-*[0-9].jar'))}:{peer}"
     subprocess.run(
         ["javac", "-Xlint:all", "-Werror", "-cp", jars, "-d", FOLDER, ROOT / "bench/CallCost.java"], check=True
     )
-    command = ["java", "-cp", f"{jars}:{FOLDER}", "CallCost", str(path), str(width)]
+    command = ["java", "-cp", f"{jars}:{FOLDER}", "CallCost", *map(str, [path, width, output_width or width, answer])]
     return [float(line) for line in subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()]
 
 

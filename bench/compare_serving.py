@@ -69,6 +69,11 @@ class Server:
             return number_after(name + '{model_name="m"}', reply.read().decode())
 
 
+def build_tools() -> None:
+    for step in (["-S", Path(__file__).parent / "serving", "-B", TOOLS, "-G", "Ninja"], ["--build", TOOLS]):
+        subprocess.run(["cmake", *map(str, step)], stdout=subprocess.DEVNULL, check=True)
+
+
 def number_after(label: str, text: str) -> float:
     return float(text.partition(label)[2].split()[0])
 
@@ -237,8 +242,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.model is None and {"throughput", "overload"} & set(args.parts):
         parser.error("those parts need --model")
-    for step in (["-S", Path(__file__).parent / "serving", "-B", TOOLS, "-G", "Ninja"], ["--build", TOOLS]):
-        subprocess.run(["cmake", *map(str, step)], stdout=subprocess.DEVNULL, check=True)
+    build_tools()
     for part in args.parts:
         parts[part](args)
         print()

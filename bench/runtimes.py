@@ -1,16 +1,12 @@
-"""Times one turn of each runtime, in a process of its own, so that no idle runtime's threads spin through another's."""
+"""Opens a model in each runtime, the fastest way that it offers."""
 
-import json
 import multiprocessing
 import os
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,99 +14,170 @@ import numpy as np
 from numpy.typing import NDArray
 
 Tensors = dict[str, NDArray[Any]]
+# Computes the outputs, in the workload's order, for the feed at this position.
+Runner = Callable[[int], Any]
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-WARM_UP_RUNS = 3
-FEWEST_RUNS = 5
+PROGRAM = BUILD / "release/bin/inferry"
+# These two cannot share an environment with the others.
+PYTHONS = {name: os.environ.get(f"{name.upper()}_PYTHON", sys.executable) for name in ("TensorFlow", "MXNet")}
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    model: Path
-    inputs: dict[str, Path]  # A .npy file for each input.
+    model: str
+    format: str
+    feeds: list[str]  # .npz files, which the calls go round.
+    outputs: list[str]
+    signature: Any  # As `inferry inspect` gives it.
+    options: dict[str, str] = field(default_factory=dict)
+    batch: int | None = None
 
 
-@dataclass(frozen=True)
-class Turn:
-    workload: Workload
-    threads: int
-    seconds: float
+def open_inferry(work: Workload, feeds: list[Tensors], threads: int, **options: Any) -> Runner:
+    import inferry
+
+    model = inferry.load(work.model, threads=threads, **dict[str, Any](work.options), **options)
+    is_declared = work.outputs == [port["name"] for port in work.signature["outputs"]]
+    outputs = [] if is_declared else work.outputs
+    return lambda index: model(feeds[index], outputs=outputs).values()
 
 
-@dataclass(frozen=True)
-class Result:
-    median_ms: float
-    outputs: Tensors
-
-
-def median_ms(run: Callable[[], object], seconds: float) -> float:
-    for _ in range(WARM_UP_RUNS):
-        run()
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline or len(times) < FEWEST_RUNS:
-        run()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
-
-
-def load_inputs(workload: Workload) -> Tensors:
-    return {name: np.load(file) for name, file in workload.inputs.items()}
-
-
-def time_onnxruntime(turn: Turn) -> Result:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+def open_onnxruntime(work: Workload, feeds: list[Tensors], threads: int) -> Runner:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.intra_op_num_threads = turn.threads
+    options.intra_op_num_threads = threads
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    session = onnxruntime.InferenceSession(turn.workload.model, options, providers=["CPUExecutionProvider"])
-    inputs = load_inputs(turn.workload)
-    outputs = dict(zip((output.name for output in session.get_outputs()), session.run(None, inputs), strict=True))
-    return Result(median_ms(lambda: session.run(None, inputs), turn.seconds), outputs)
+    session = onnxruntime.InferenceSession(work.model, options, providers=["CPUExecutionProvider"])
+    return lambda index: session.run(work.outputs, feeds[index])
 
 
-def time_openvino(turn: Turn) -> Result:
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # Or the import is reported over the network.
+def open_openvino(work: Workload, feeds: list[Tensors], threads: int, precision: str = "f32") -> Runner:
     import openvino
 
+    core = openvino.Core()
+    if precision == "bf16" and "BF16" not in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        raise NotImplementedError("this processor has no bfloat16")
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",  # It would pick bfloat16 where the processor has it.
+        "INFERENCE_PRECISION_HINT": precision,
         "PERFORMANCE_HINT": "LATENCY",
         "NUM_STREAMS": 1,
-        "INFERENCE_NUM_THREADS": turn.threads,
+        "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Otherwise it starts fewer threads than asked where two share a core.
     }
-    core = openvino.Core()
-    model = core.read_model(turn.workload.model)
-    inputs = load_inputs(turn.workload)
-    model.reshape({name: list(value.shape) for name, value in inputs.items()})  # Fixed shapes are its fast path.
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
-    outputs = {name: value for port, value in request.infer(inputs).items() for name in port.get_names()}
-    # The request keeps its inputs, so the timed calls copy nothing in or out.
-    return Result(median_ms(lambda: request.infer(share_outputs=True), turn.seconds), outputs)
+    model = core.read_model(work.model, work.options.get("weights", ""))
+    shapes = [{name: list(value.shape) for name, value in feed.items()} for feed in feeds]
+    if all(shape == shapes[0] for shape in shapes):
+        model.reshape(shapes[0])  # Fixed shapes are its fast path.
+    compiled = core.compile_model(model, "CPU", settings)
+    request = compiled.create_infer_request()
+    ports = [compiled.output(name) for name in work.outputs]
+
+    def run(index: int) -> Any:
+        results = request.infer(feeds[index], share_inputs=True, share_outputs=True)
+        return [results[port] for port in ports]
+
+    return run
 
 
-PEERS = {"ONNX Runtime": time_onnxruntime, "OpenVINO": time_openvino}
+def open_keras(work: Workload, feeds: list[Tensors]) -> Runner:
+    import tensorflow as tf
+
+    models = import_module("keras" if work.model.endswith(".keras") else "tf_keras").models
+    if "weights" in work.options:
+        model = models.model_from_json(Path(work.model).read_text())
+        model.load_weights(work.options["weights"])
+    else:
+        model = models.load_model(work.model, compile=False)
+    tensors = [[tf.constant(value) for value in feed.values()] for feed in feeds]
+    traced = tf.function(lambda *inputs: tf.nest.flatten(model(list(inputs) if inputs[1:] else inputs[0])))
+    function = traced.get_concrete_function(*tensors[0])
+    return lambda index: function(*tensors[index])
+
+
+def open_tensorflow(work: Workload, feeds: list[Tensors], threads: int) -> Runner:
+    import tensorflow as tf
+
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(threads)
+    if "Keras" in work.format:
+        return open_keras(work, feeds)
+    if (Path(work.model) / "fingerprint.pb").exists():
+        loaded = tf.saved_model.load(work.model)
+        tensors = [{name: tf.constant(value) for name, value in feed.items()} for feed in feeds]
+
+        def run(index: int) -> Any:
+            results = loaded.signatures[work.signature["name"]](**tensors[index])
+            return [results[name] for name in work.outputs]
+
+        return run
+
+    # A session is TensorFlow's fastest way to run what version 1 saved.
+    session = tf.compat.v1.Session(graph=tf.Graph())
+    with session.graph.as_default():
+        if Path(work.model).is_dir():
+            tf.compat.v1.saved_model.load(session, ["serve"], work.model)
+        else:
+            tf.import_graph_def(tf.compat.v1.GraphDef.FromString(Path(work.model).read_bytes()), name="")
+    tensor_of = {port["name"]: port["tensor"] for side in ("inputs", "outputs") for port in work.signature[side]}
+    fetches = [tensor_of.get(name, name) for name in work.outputs]
+    fed = [{tensor_of.get(name, name): value for name, value in feed.items()} for feed in feeds]
+    return lambda index: session.run(fetches, fed[index])
+
+
+def open_mxnet(work: Workload, feeds: list[Tensors], _threads: int) -> Runner:
+    """A bound Module has oneDNN's kernels, with their activations fused. Its threads come from the environment."""
+    import mxnet as mx
+
+    prefix = work.model.removesuffix("-symbol.json")
+    weights = work.options.get("weights") or max(Path(prefix).parent.glob(Path(prefix).name + "-*.params"))
+    stored = mx.nd.load(str(weights))
+    module = mx.mod.Module(mx.sym.load(work.model), list(feeds[0]), label_names=None)
+    module.bind([(name, value.shape) for name, value in feeds[0].items()], for_training=False)
+    groups = [{key[4:]: value for key, value in stored.items() if key[:4] == kind} for kind in ("arg:", "aux:")]
+    module.set_params(*groups, allow_missing=True, allow_extra=True)
+    batches = [mx.io.DataBatch([mx.nd.array(value) for value in feed.values()]) for feed in feeds]
+    places = [module.output_names.index(name) for name in work.outputs]
+
+    def run(index: int) -> Any:
+        module.forward(batches[index])
+        return [module.get_outputs()[place].asnumpy() for place in places]
+
+    return run
+
+
+# The module to import, and the function that opens a model.
+RUNTIMES: dict[str, tuple[str, Callable[[Workload, list[Tensors], int], Runner]]] = {
+    "inferry": ("inferry", open_inferry),
+    "inferry, fast": ("inferry", lambda *given: open_inferry(*given, precision="fast")),
+    "inferry, no growth": ("inferry", lambda *given: open_inferry(*given, weight_growth_budget=0)),
+    "ONNX Runtime": ("onnxruntime", open_onnxruntime),
+    "OpenVINO": ("openvino", open_openvino),
+    "OpenVINO, bf16": ("openvino", lambda work, feeds, threads: open_openvino(work, feeds, threads, "bf16")),
+    "TensorFlow": ("tensorflow", open_tensorflow),
+    "MXNet": ("mxnet", open_mxnet),
+}
+
+
+def peers_of(work: Workload) -> list[str]:
+    """The runtimes that read this format. The first is the one whose answer counts."""
+    by_format = {
+        "ONNX": ["ONNX Runtime", "OpenVINO"],
+        "OpenVINO": ["OpenVINO"],
+        "TensorFlow": ["TensorFlow", "OpenVINO"],
+        "Keras": ["TensorFlow"],
+        "MXNet": ["MXNet"],
+    }
+    return by_format[work.format.split()[0]]
+
+
+def read_tensors(file: str) -> Tensors:
+    with np.load(file) as archive:
+        return dict(archive)
 
 
 def in_own_process(function: Callable[..., Any], *arguments: object) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(function, *arguments).result()
-
-
-def time_inferry(program: Path, turn: Turn) -> Result:
-    def call(command: str, *more: str | Path) -> str:
-        inputs = [word for name, file in turn.workload.inputs.items() for word in ("--input", f"{name}={file}")]
-        words: list[str | Path] = [program, command, turn.workload.model, *inputs, "--threads", str(turn.threads)]
-        return subprocess.run([*words, *more], stdout=subprocess.PIPE, text=True, check=True).stdout
-
-    with tempfile.TemporaryDirectory() as folder:
-        saved = Path(folder) / "outputs.npz"
-        call("run", "--save", saved)
-        with np.load(saved) as archive:
-            outputs = dict(archive)
-    return Result(json.loads(call("bench", "--seconds", str(turn.seconds), "--json"))["median_ms"], outputs)

@@ -98,20 +98,23 @@ fs::path model_in(const fs::path& folder) {
   std::erase_if(files, [](const fs::path& file) {
     return file.extension() == ".npz" || (file.extension() == ".pb" && !tensorflow::starts_like_model(head_of(file)));
   });
+  std::vector<fs::path> irs;
+  std::ranges::copy_if(files, std::back_inserter(irs), is_ir);
   if (std::ranges::any_of(files, has_model_extension)) {
     std::erase_if(files, std::not_fn(has_model_extension));
   } else {
-    std::vector<fs::path> irs;
-    std::ranges::copy_if(files, std::back_inserter(irs), is_ir);
     std::erase_if(files, [&](const fs::path& file) {
       return refusal_of_file(file).has_value() || (!irs.empty() && file.extension() == ".bin");
     });
-    // An IR beside another model was made from that.
-    if (files.empty()) files = irs;
     // Beside a Keras architecture lie its weights.
     const auto is_json = [](const fs::path& file) { return file.extension() == ".json"; };
     if (std::ranges::any_of(files, is_json)) std::erase_if(files, std::not_fn(is_json));
   }
+  // An IR that is named after another model was made from that.
+  std::erase_if(irs, [&](const fs::path& ir) {
+    return std::ranges::any_of(files, [&](const fs::path& file) { return file.stem() == ir.stem(); });
+  });
+  files.insert(files.end(), irs.begin(), irs.end());
   if (files.empty()) throw not_found("the folder holds no model that inferry reads").with_remedy(kExportRemedy);
   if (files.size() == 1) return files.front();
   std::ranges::sort(files);

@@ -192,6 +192,34 @@ TEST(Conv, WinogradThenMaxPool) {
   });
 }
 
+TEST(Conv, FirstLayersInBands) {
+  for_trials(12, [large = 2](Trial& t) mutable {
+    const auto axis = [&](int64_t size) {
+      return WindowAxis{size, 1, 1, t.between(0, size - 1), t.between(1, size - 1)};
+    };
+    Conv first{{{axis(t.between(2, 5)), axis(3)}}};
+    first.window.axes[0].stride = t.between(1, 2);
+    Conv second{{{axis(3), axis(3)}}};
+    if (t.one_in(3)) first.window.padding = second.window.padding = Padding::same_upper;
+    Pool pool{PoolKind::max, {{{2, 2}, {2, 2}}}};
+    pool.window.rounding = t.pick({WindowRounding::down, WindowRounding::up});
+    // A band has a million floats.
+    const Shape image = large-- > 0 ? Shape{1, t.between(37, 40) * first.window.axes[0].stride, 920, 3}
+                                    : Shape{2, t.between(9, 20), 9, 3};
+    for (float& value : t.data(image).values<float>()) value = std::abs(value) <= 1 ? value : 0;
+    t.weights({32, 3, first.window.axes[0].size, 3}, 0.2F);
+    t.weights({32, 32, 3, 3}, 0.1F);
+    t.weights({32});
+    t.expect_close(
+        [&](Builder& b, const Values& in) {
+          const Value between = unary(b, UnaryKind::relu, b.emit(first, {in[0], in[1], in[3]}));
+          return Values{b.emit(pool, {b.emit(second, {between, in[2], in[3]})})};
+        },
+        1e-5, 1e-5);
+    EXPECT_THAT(t.kernels(), testing::AnyOf(testing::HasSubstr("clamp, 3x3, max"), testing::HasSubstr("Pack")));
+  });
+}
+
 TEST(Conv, WinogradOnSparseImages) {
   for_trials(6, [](Trial& t) {
     const Conv op{{{{3, 1, 1, 1, 1}, {3, 1, 1, 1, 1}}}};

@@ -36,6 +36,15 @@ def recorded(tmp_path_factory):
     return folder
 
 
+def with_ties_ordered(got, want):
+    """Detections are sorted by score, so two neighbours whose scores differ only by rounding may come either way."""
+    for rows, wanted in zip(got, want, strict=True):
+        for i in np.flatnonzero(np.abs(np.diff(wanted[:, 1])) < 1e-5 * wanted[1:, 1]):
+            if np.allclose(rows[[i + 1, i]], wanted[i : i + 2], atol=TOLERANCE):
+                rows[i : i + 2] = rows[[i + 1, i]]
+    return got
+
+
 def mismatch(got, want):
     if (got.shape, got.dtype) != (want.shape, want.dtype):
         return f"{got.dtype}{got.shape} instead of {want.dtype}{want.shape}"
@@ -56,6 +65,8 @@ def test_answers_as_mxnet_does(run_model, recorded, root, name, device):
     wanted = dict(np.load(folder / "outputs.npz"))
     got = run_model(folder / "model-symbol.json", np.load(folder / "inputs.npz"), "--device", device)
     assert got.keys() == wanted.keys()
+    if name.startswith("ssd_"):
+        got["detection_output"] = with_ties_ordered(got["detection_output"], wanted["detection_output"])
     faults = [f"{name}: {fault}" for name in wanted if (fault := mismatch(got[name], wanted[name]))]
     assert not faults, "; ".join(faults)
     if name.startswith("zoo_"):

@@ -258,3 +258,10 @@ def test_a_long_chain_of_layers_in_any_order(run_model, tmp_path):
         last = ir.add("Identity" if index else "Negative", f"n{index}", last, opset="opset16")
     random.Random(1).shuffle(ir.result(last).layers)
     assert np.array_equal(run_model(ir.save(tmp_path), {"x": X})["n3000"], -X)
+
+
+def test_a_folder_with_another_model_is_refused_unless_the_ir_is_named_after_it(inferry, model):
+    inferry.succeeds("convert", model, model.with_name("other.onnx"))
+    assert "several models: 'model.xml', 'other.onnx'" in inferry.fails("inspect", model.parent)
+    model.with_name("other.onnx").rename(model.with_name("model.onnx"))
+    assert json.loads(inferry.succeeds("inspect", model.parent, "--json"))["format"] == "ONNX"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/banded_convs.h"
 #include "backends/cpu/fast.h"
 #include "backends/cpu/line_conv.h"
 #include "backends/cpu/matmul.h"
-#include "backends/cpu/winograd_conv.h"
 #include "ops/compose.h"
 
 namespace inferry::cpu {
@@ -101,7 +101,14 @@ Values fuse_pooling(const Patch& p) {
   const auto* pool = p.is<Fast<Pool>>();
   const auto* conv = pool != nullptr ? p.input(0).made_by<PackedConv>() : nullptr;
   if (conv == nullptr || !p.is_only_use(p.input(0)) || !PooledConv::can_join(*conv, pool->op)) return {};
-  return {p.emit_over(p.input(0), PooledConv{*conv, pool->op}, p.input(0).node->inputs)};
+  const PooledConv pooled{*conv, pool->op};
+  const Values& inputs = p.input(0).node->inputs;
+  const auto* first = inputs[kData].made_by<PackedConv>();
+  if (first == nullptr || !p.is_only_use(inputs[kData]) || !BandedConvs::can_join(*first, pooled))
+    return {p.emit_over(p.input(0), pooled, inputs)};
+  Values all = inputs[kData].node->inputs;
+  all.insert(all.end(), {inputs[kWeights], inputs[kBias]});
+  return {p.emit_over(inputs[kData], BandedConvs{*first, pooled}, all)};
 }
 
 Values fuse_expansion(const Patch& p) {

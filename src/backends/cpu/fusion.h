@@ -10,7 +10,7 @@ Values fuse_into_epilogue(const Patch& p);
 // Takes a Chain of one input in as the tail of that epilogue.
 Values fuse_as_tail(const Patch& p);
 
-// Joins a Winograd convolution and the max pool that halves its output.
+// Joins a Winograd convolution and the max pool that halves its output, and a picture's first layer before them.
 Values fuse_pooling(const Patch& p);
 
 // Joins a pointwise convolution and the depthwise one that reads it.

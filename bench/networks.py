@@ -130,6 +130,19 @@ def small_vit() -> nn.Module:
     return model
 
 
+def settle_statistics(model: nn.Module, example: Tensor) -> None:
+    """Fresh ones would let activations explode or fade into denormals, which no trained model does."""
+    model.eval()
+    norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
+    for norm in norms:
+        norm.momentum = 1.0
+        norm.train()
+    if norms:
+        with torch.no_grad():
+            model(torch.randn(4, *example.shape[1:]))
+    model.eval()
+
+
 def make(name: str, words: int | None) -> tuple[nn.Module, Tensor]:
     """A network and one input for it. Any other name is torchvision's, or after `timm:` a trained one, at 224 px."""
     if words:

@@ -29,16 +29,9 @@ def export(name: str, target: Path) -> None:
 
     torch.manual_seed(0)
     model, example = networks.make(name, WORDS.get(name))
-    # Fresh statistics would let activations explode or fade into denormals, which no trained model does.
     model.eval()
-    norms = [module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
-    if norms and not name.startswith("timm:"):
-        for norm in norms:
-            norm.momentum = 1.0
-            norm.train()
-        with torch.no_grad():
-            model(torch.randn(4, *example.shape[1:]))
-    model.eval()
+    if not name.startswith("timm:"):
+        networks.settle_statistics(model, example)
 
     partial = target.with_suffix(".partial")
     open_axes = {0: "batch", 1: "tokens"} if name in WORDS else {0: "batch"}

@@ -45,7 +45,8 @@ HWY_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 
 HWY_INLINE void prefetch_to_write(const float* address) {
 #if HWY_ARCH_X86
-  asm volatile("prefetchw %a0" : : "p"(address));  // The builtin needs -mprfchw for it.
+  // The builtin needs -mprfchw for it.
+  asm volatile("prefetchw %0" : : "m"(*reinterpret_cast<const char*>(address)));
 #else
   __builtin_prefetch(address, 1);
 #endif

@@ -64,7 +64,7 @@ class Sweep {
       project_inputs(first, count);
       for (int64_t i = 0; i < count; ++i) {
         const int64_t index = backwards ? count - 1 - i : i;
-        const int64_t next = i + 1 == count ? index : (backwards ? index - 1 : index + 1);
+        const int64_t next = std::clamp<int64_t>(backwards ? index - 1 : index + 1, 0, count - 1);
         advance(first + index, &from_x_[index * task_.rows], from_x_[next * task_.rows]);
       }
     }

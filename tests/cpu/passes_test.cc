@@ -59,11 +59,12 @@ TEST(Passes, BiasAndActivationReachAConvolutionThroughASqueeze) {
 TEST(Passes, AScatterGoesOnlyIfItReplacesEveryRowInOrder) {
   for (const std::vector<int64_t>& rows : {std::vector<int64_t>{0, 1, 2}, {0, 2, 1}, {0, 1, -1}}) {
     for_trials(1, [&](Trial& t) {
+      t.data({1});  // Only the first operand may have an open size.
       t.data({3, 4});
       t.data({3, 4});
       t.expect_close(
           [&](Builder& b, const Values& in) {
-            return Values{b.emit(ScatterND{}, {in[0], unsqueeze(b, integers(b, rows), {1}), in[1]})};
+            return Values{b.emit(ScatterND{}, {in[1], unsqueeze(b, integers(b, rows), {1}), in[2]})};
           },
           0);
       EXPECT_EQ(t.kernels().find("ScatterND") == std::string::npos, rows.back() == 2) << t.kernels();

@@ -143,10 +143,11 @@ void transpose(const uint8_t* from, int64_t from_stride, int64_t rows, int64_t c
 #if HWY_TARGET != HWY_SCALAR && !HWY_HAVE_SCALABLE
   if (rows >= kStrip && columns >= kStrip) {
     const hn::Full128<uint8_t> d;
+    // Always made with braces: on AArch64, GCC cannot inline a vector's constructor into std::array's own.
     using Tile = std::array<hn::Vec<decltype(d)>, kStrip>;
     // Four perfect shuffles of the rows transpose a tile.
     const auto shuffled = [d](const Tile& tile) HWY_ATTR {
-      Tile result;
+      Tile result{};
       HWY_UNROLL(8)
       for (int64_t i = 0; i < kStrip / 2; ++i) {
         result[2 * i] = hn::InterleaveLower(d, tile[i], tile[i + kStrip / 2]);
@@ -158,7 +159,7 @@ void transpose(const uint8_t* from, int64_t from_stride, int64_t rows, int64_t c
       for (int64_t column = 0; column < columns; column += kStrip) {
         const int64_t top = std::min(row, rows - kStrip);
         const int64_t left = std::min(column, columns - kStrip);
-        Tile tile;
+        Tile tile{};
         HWY_UNROLL(16)
         for (int64_t i = 0; i < kStrip; ++i) tile[i] = hn::LoadU(d, from + (top + i) * from_stride + left);
         HWY_UNROLL(4)

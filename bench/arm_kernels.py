@@ -21,6 +21,7 @@ TARGETS = {
 }
 BRANCH = re.compile(r"(?:b\.?(?:[a-z]{2})?(?:\.[nw])?|[ct]bn?z)\s+(?:\S+, )*([0-9a-f]+) <")
 MULTIPLY_ADD = re.compile(r"(?:v(?:ml|fm)[as]\.f32|fml[as])\s+([qsv])")
+ARITHMETIC = re.compile(r"(?:v(?:add|sub|mul|ml[as]|fm[as])\.f32|f(?:add|sub|mul|ml[as]|madd))\s+([qsv])")
 VECTOR_ON_STACK = re.compile(r"(?:v(?:ld|st)\w+\s+d|(?:ld|st)u?[rp]\s+q).*\[sp")
 
 
@@ -46,6 +47,16 @@ def multiply_adds(body: list[str]) -> int:
     return sum(1 if found[1] == "s" else 4 for line in body if (found := MULTIPLY_ADD.match(line)))
 
 
+def vectors_on_stack(body: list[str]) -> str:
+    return f"{sum(1 for line in body if VECTOR_ON_STACK.match(line))} vectors on the stack"
+
+
+def summary(body: list[str]) -> str:
+    """This covers the loops with branches in them, such as that of Winograd's output."""
+    scalar = [found[1] == "s" for line in body if (found := ARITHMETIC.match(line))]
+    return f"{scalar.count(False)} NEON and {sum(scalar)} scalar sums and products, {vectors_on_stack(body)}"
+
+
 def cycles(body: list[str], target: Target, core: str, mca: str) -> float:
     turns = 100
     command = [mca, f"-mtriple={target.triplet}", f"-mcpu={core}", f"-iterations={turns}"]
@@ -65,15 +76,15 @@ def main() -> None:
     for name, code in functions(arguments.file, target):
         if not re.search(arguments.functions, name):
             continue
+        short_name = re.sub(r"inferry::cpu::N_NEON::|\(anonymous namespace\)::", "", name).partition("(")[0]
+        print(f"{short_name}: {summary(list(code.values()))}")
         for body in innermost_loops(code):
             if (work := multiply_adds(body)) < 16:
                 continue
-            on_stack = sum(1 for line in body if VECTOR_ON_STACK.match(line))
-            facts = [f"{len(body) + 1} instructions", f"{work} multiply-adds", f"{on_stack} vectors on the stack"]
+            facts = [f"{len(body) + 1} instructions", f"{work} multiply-adds", vectors_on_stack(body)]
             for core in target.cores:
                 facts.append(f"{cycles(body, target, core, arguments.mca) / work:.3f} cycles each on {core}")
-            short_name = re.sub(r"inferry::cpu::N_NEON::|\(anonymous namespace\)::", "", name).partition("(")[0]
-            print(f"{short_name}: {', '.join(facts)}")
+            print(f"  loop: {', '.join(facts)}")
             if arguments.show:
                 print(*body, sep="\n")
 

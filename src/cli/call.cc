@@ -52,7 +52,7 @@ const Port* find_port(const std::vector<Port>& ports, std::string_view name) {
 
 CompiledModel load_model(const CallArguments& call, const TensorMap& inputs) {
   const Core core;
-  const Model model = read_model(call.model);
+  Model model = read_model(call.model);
   const Signature& signature = model.signature(call.signature);
   for (const auto& [name, tensor] : inputs) {
     try {
@@ -65,7 +65,7 @@ CompiledModel load_model(const CallArguments& call, const TensorMap& inputs) {
   options.signatures_only = call.outputs.empty() && std::ranges::all_of(inputs, [&](const auto& input) {
                               return find_port(signature.inputs, input.first) != nullptr;
                             });
-  return core.compile_model(model, options);
+  return core.compile_model(std::move(model), options);
 }
 
 InferRequest make_request(const CompiledModel& model, const CallArguments& call, const TensorMap& inputs) {

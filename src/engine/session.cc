@@ -53,23 +53,23 @@ Session::Session(std::shared_ptr<const Source> source, const CompileOptions& opt
       on_demand_(program_budget(options)),
       row_proofs_(kRowProofBytes),
       state_(source_->first_state()) {
+  const bool may_need_more = takes_any_rows_ && std::ranges::any_of(signatures_, [](const Signature& signature) {
+                               return std::ranges::any_of(signature.inputs, limits_rows);
+                             });
   for (const Signature& signature : signatures_) {
     try {
-      compile_signature(signature);
+      compile_signature(signature,
+                        options.signatures_only && !may_need_more && pinned_.size() + 1 == signatures_.size());
     } catch (const NeedsSpecialization&) {
-      continue;
+      if (!source_) throw;
     } catch (const Error&) {
       // The part of the graph that a caller goes on to ask for may be sound, and the rest says its error then.
       if (options.signatures_only) throw;
     }
   }
-  const bool may_need_more = takes_any_rows_ && std::ranges::any_of(signatures_, [](const Signature& signature) {
-                               return std::ranges::any_of(signature.inputs, limits_rows);
-                             });
-  if (options.signatures_only && pinned_.size() == signatures_.size() && !may_need_more) source_.reset();
 }
 
-void Session::compile_signature(const Signature& signature) {
+void Session::compile_signature(const Signature& signature, bool is_last_import) {
   Pinned pinned{signature.inputs};
   for (const auto& [name, tensor] : state_)
     pinned.inputs.push_back({name, name, tensor.type(), Shape::filled(tensor.rank(), -1)});
@@ -81,12 +81,14 @@ void Session::compile_signature(const Signature& signature) {
   }
   for (const Port& output : signature.outputs) pinned.fetches.push_back(output.tensor);
   for (const auto& [name, tensor] : state_) pinned.fetches.push_back(name);
-  pinned.program = compile(feeds, pinned.fetches);
+  Graph graph = import_graph(feeds, pinned.fetches);
+  // Before the passes, so that each weight can go as soon as they have made another form of it.
+  if (is_last_import) source_.reset();
+  pinned.program = compile(std::move(graph));
   pinned_.push_back(std::move(pinned));
 }
 
-std::unique_ptr<const Program> Session::compile(const std::map<std::string, Type>& feeds,
-                                                const std::vector<std::string>& fetches) const {
+Graph Session::import_graph(const std::map<std::string, Type>& feeds, const std::vector<std::string>& fetches) const {
   Builder builder;
   NamedValues values;
   for (const auto& [name, type] : feeds) {
@@ -95,7 +97,11 @@ std::unique_ptr<const Program> Session::compile(const std::map<std::string, Type
     values[name] = type.constant ? builder.constant(*type.constant) : input;
   }
   Values outputs = source_->import(builder, values, fetches);
-  return std::make_unique<const Program>(builder.finish(std::move(outputs)), *backend_, *backend_);
+  return builder.finish(std::move(outputs));
+}
+
+std::unique_ptr<const Program> Session::compile(Graph graph) const {
+  return std::make_unique<const Program>(std::move(graph), *backend_, *backend_);
 }
 
 std::shared_ptr<const Session::Compiled> Session::compile_for(const std::string& key, const TensorMap& feeds,
@@ -126,7 +132,7 @@ std::shared_ptr<const Session::Compiled> Session::compile_for(const std::string&
   }
 
   try {
-    compiled->program = compile(types, fetches);
+    compiled->program = compile(import_graph(types, fetches));
   } catch (const NeedsSpecialization& needs) {
     // Shapes are tried first, with the values of whole numbers: they change less often than other values do.
     Specialization& next = compiled->needs = fixed;

@@ -51,9 +51,9 @@ class Session {
 
   std::vector<Tensor> run_program_for(const TensorMap& feeds, const std::vector<std::string>& fetches,
                                       const RunOptions& options);
-  void compile_signature(const Signature& signature);
-  std::unique_ptr<const Program> compile(const std::map<std::string, Type>& feeds,
-                                         const std::vector<std::string>& fetches) const;
+  void compile_signature(const Signature& signature, bool is_last_import);
+  Graph import_graph(const std::map<std::string, Type>& feeds, const std::vector<std::string>& fetches) const;
+  std::unique_ptr<const Program> compile(Graph graph) const;
   std::shared_ptr<const Compiled> program_for(const TensorMap& feeds, const std::vector<std::string>& fetches);
   std::shared_ptr<const Compiled> compile_for(const std::string& key, const TensorMap& feeds,
                                               const std::vector<std::string>& fetches,

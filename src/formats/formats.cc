@@ -66,15 +66,11 @@ std::optional<Error> refusal(std::string_view head) {
   return invalid("this is not a model that inferry reads").with_remedy(kExportRemedy);
 }
 
-std::string head_of(const fs::path& path, size_t bytes = kHeadBytes) {
-  std::string head(std::min<uint64_t>(size_of_file(path), bytes), '\0');
-  read_file_range(path, 0, std::as_writable_bytes(std::span(head)));
-  return head;
-}
+std::string head_of(const fs::path& path) { return read_file_head(path, kHeadBytes); }
 
 std::optional<Error> refusal_of_file(const fs::path& path) { return refusal(head_of(path)); }
 
-bool is_ir(const fs::path& path) { return openvino::starts_like_model(head_of(path, openvino::kHeadBytes)); }
+bool is_ir(const fs::path& path) { return openvino::starts_like_model(read_file_head(path, openvino::kHeadBytes)); }
 
 bool has_model_extension(const fs::path& path) {
   std::string extension = path.extension().string();
@@ -143,12 +139,12 @@ std::shared_ptr<const Source> read_model_file(const fs::path& file, const ReadOp
   if (options.weights.empty() && mxnet::starts_like_weights(head_of(file))) return mxnet::read_epoch(file);
   if (const std::optional<Error> error = refusal_of_file(file)) throw Error(*error);
   if (mxnet::starts_like_model(head_of(file))) return mxnet::read(file, options.weights);
-  if (keras::starts_like_model(head_of(file))) return keras::read(read_file(file), file, options.weights);
-  if (tensorflow::starts_like_model(head_of(file))) return tensorflow::read(read_file(file), file, options);
+  if (keras::starts_like_model(head_of(file))) return keras::read(file, options.weights);
+  if (tensorflow::starts_like_model(head_of(file))) return tensorflow::read(FileBytes::read(file), file, options);
   if (!options.weights.empty()) {
     throw invalid("an ONNX model names its own weight files").with_remedy("Leave out the weights option.");
   }
-  return onnx::read(read_file(file), file);
+  return onnx::read(FileBytes::read(file), file);
 } catch (const Error& error) {
   throw error.about(file.string());
 }
@@ -172,8 +168,9 @@ std::shared_ptr<const Source> read_source(std::span<const std::byte> bytes, std:
   if (!weights.empty()) {
     throw invalid("only IR and MXNet models take their weights as bytes").with_remedy("Load this one from its files.");
   }
-  if (keras::starts_like_model(content)) return keras::read(content, {}, {});
-  return tensorflow::starts_like_model(content) ? tensorflow::read(content, {}, {}) : onnx::read(content, {});
+  if (keras::starts_like_model(content)) return keras::read_from_memory(content);
+  const FileBytes borrowed = FileBytes::borrow(content);
+  return tensorflow::starts_like_model(content) ? tensorflow::read(borrowed, {}, {}) : onnx::read(borrowed, {});
 }
 
 }  // namespace inferry

@@ -13,17 +13,18 @@ using Path = std::filesystem::path;
 using Read = std::shared_ptr<const Source>;
 
 #if !INFERRY_ONNX
-Read onnx::read(std::string_view, const Path&) { throw left_out("ONNX", "INFERRY_ONNX"); }
+Read onnx::read(const FileBytes&, const Path&) { throw left_out("ONNX", "INFERRY_ONNX"); }
 #endif
 
 #if !INFERRY_TENSORFLOW
-Read tensorflow::read(std::string_view, const Path&, const ReadOptions&) {
+Read tensorflow::read(const FileBytes&, const Path&, const ReadOptions&) {
   throw left_out("TensorFlow", "INFERRY_TENSORFLOW");
 }
 #endif
 
 #if !INFERRY_KERAS
-Read keras::read(std::string_view, const Path&, const Path&) { throw left_out("Keras", "INFERRY_KERAS"); }
+Read keras::read_from_memory(std::string_view) { throw left_out("Keras", "INFERRY_KERAS"); }
+Read keras::read(const Path&, const Path&) { return read_from_memory({}); }
 #endif
 
 #if !INFERRY_MXNET

@@ -50,7 +50,12 @@ using Rule = std::function<Values(const Patch&)>;
 // Builder again, so the result is checked, folded, and free of repeated and dead nodes.
 Graph rewrite(const Graph& graph, std::span<const Rule> rules, bool* changed = nullptr);
 
-// Sweeps until no rule matches.
+// The same, for rules that replace weights: the old ones are freed during the sweep, not after it. That moves the new
+// graph's nodes now and then. Each time, `forget_values` must drop any Value that a rule has kept between calls.
+Graph rewrite_consuming(Graph graph, std::span<const Rule> rules, const std::function<void()>& forget_values,
+                        bool* changed = nullptr);
+
+// Sweeps in that way until no rule matches. The rules keep no Value between calls.
 Graph rewrite_fully(Graph graph, std::span<const Rule> rules);
 
 // The value of a float32 constant of one element.

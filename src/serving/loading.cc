@@ -74,7 +74,8 @@ ServedModel load_with_engine(const LoadOrder& order) {
   const fs::path path = model_path(order.path);
   Model model = core.read_model(path, order.read);
   if (file && file != Pipeline::find_file(path)) model = model.with_signatures_from(*file);
-  ServedModel served{.format = model.format(), .compiled = core.compile_model(model, compile), .settings = queue};
+  ServedModel served{
+      .format = model.format(), .compiled = core.compile_model(std::move(model), compile), .settings = queue};
   if (file) served.pipeline = Pipeline::read(*file, served.compiled);
   return served;
 }

@@ -187,7 +187,7 @@ Graph lower(Graph graph, WeightStore& store) {
                                     [&](const Patch& p) { return pack_weights(p, layer_tables, store); },
                                     fuse_into_epilogue, transpose_as_view,
                                     [&](const Patch& p) { return share_constants(p, store); }};
-  graph = rewrite(graph, packing);
+  graph = rewrite_consuming(std::move(graph), packing, [&] { layer_tables = {}; });
   TableFinder tables;
   graph = rewrite(graph, std::array{Rule([&](const Patch& p) { return project_table(p, tables, store); })});
   graph = fuse_chains(graph);

@@ -3,7 +3,7 @@
 #include <zip.h>
 
 #include "base/errors.h"
-#include "base/memory.h"
+#include "base/files.h"
 
 namespace inferry::keras {
 namespace {
@@ -16,8 +16,16 @@ Error damaged() {
 
 }  // namespace
 
-Archive::Archive(std::string_view bytes) : zip_(nullptr, zip_discard), size_(bytes.size()) {
-  zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
+Archive Archive::open(const std::filesystem::path& file) {
+  const uint64_t size = size_of_file(file);
+  return {zip_source_file_create(file.c_str(), 0, -1, nullptr), size};
+}
+
+Archive Archive::in_memory(std::string_view bytes) {
+  return {zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), bytes.size()};
+}
+
+Archive::Archive(zip_source* source, uint64_t size) : zip_(nullptr, zip_discard), size_(size) {
   if (source == nullptr) throw std::bad_alloc();
   zip_.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
   if (zip_) return;
@@ -25,16 +33,17 @@ Archive::Archive(std::string_view bytes) : zip_(nullptr, zip_discard), size_(byt
   throw damaged();
 }
 
-std::optional<std::string> Archive::read(const char* name, size_t most_bytes) const {
+std::optional<FileBytes> Archive::read(const char* name, size_t most_bytes) const {
   zip_stat_t entry;
   if (zip_stat(zip_.get(), name, 0, &entry) != 0) return std::nullopt;
   const uint64_t ratio = entry.comp_method == ZIP_CM_STORE ? 1 : kDeflateRatio;
   if (entry.comp_size > size_ || entry.size / ratio > entry.comp_size) throw damaged();
   if (entry.size > most_bytes)
     throw over_limit("{} has {} bytes, and at most {} are read", name, entry.size, most_bytes);
-  std::string content(checked_bytes(static_cast<int64_t>(entry.size), 1), '\0');
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(zip_.get(), entry.index, 0), zip_fclose);
-  if (!file || zip_fread(file.get(), content.data(), content.size()) != std::ssize(content)) throw damaged();
+  FileBytes content = FileBytes::filled_by(entry.size, [&](std::span<std::byte> bytes) {
+    if (!file || zip_fread(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) throw damaged();
+  });
   // The checksum is compared on reaching the end.
   if (char beyond = 0; zip_fread(file.get(), &beyond, 1) != 0) throw damaged();
   return content;

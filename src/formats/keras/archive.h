@@ -1,25 +1,32 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
+#include "base/file_bytes.h"
+
 struct zip;
+struct zip_source;
 
 namespace inferry::keras {
 
-// A zip archive in memory, which must outlive this.
+// A zip archive.
 class Archive {
  public:
-  explicit Archive(std::string_view bytes);
+  static Archive open(const std::filesystem::path& file);
+  // The bytes must outlive it.
+  static Archive in_memory(std::string_view bytes);
 
   // The entry's content, if there is one of that name. Its checksum is verified.
-  std::optional<std::string> read(const char* name, size_t most_bytes) const;
+  std::optional<FileBytes> read(const char* name, size_t most_bytes) const;
 
  private:
+  Archive(zip_source* source, uint64_t size);
+
   std::unique_ptr<zip, void (*)(zip*)> zip_;
-  size_t size_;
+  uint64_t size_;
 };
 
 }  // namespace inferry::keras

@@ -7,6 +7,7 @@
 #include "base/modules.h"
 #include "formats/keras/child.h"
 #include "formats/keras/hdf5_module/reader.h"
+#include "formats/weights.h"
 
 namespace inferry::keras {
 namespace {
@@ -21,7 +22,7 @@ enum Record : uint8_t { kAttribute, kDataset, kRefusal, kEnd };
 
 class Sender final : public Hdf5Sink {
  public:
-  explicit Sender(const Child::Output& out) : out_(out) {}
+  Sender(const FileBytes& file, const Child::Output& out) : file_(file), out_(out) {}
 
   void attribute(const std::string& group, const std::string& name, const std::vector<std::string>& texts) override {
     out_.number(kAttribute).text(group).text(name).number(std::ssize(texts));
@@ -41,7 +42,10 @@ class Sender final : public Hdf5Sink {
     out_.bytes(bytes);
   }
 
+  void done_with(std::string_view part) override { file_.release(part); }
+
  private:
+  const FileBytes& file_;
   const Child::Output& out_;
 };
 
@@ -58,7 +62,7 @@ void receive_dataset(Child& child, Hdf5File& file) {
   const ElementType type = child.number() != 0 ? ElementType::f64 : ElementType::f32;
   Shape shape;
   for (int64_t left = child.number(); left > 0; --left) shape.push_back(child.number());
-  Tensor& tensor = file.datasets[path] = Tensor(type, shape);
+  Tensor& tensor = file.datasets[path] = allocate_weights(type, shape);
   child.bytes(tensor.raw(), tensor.byte_size());
 }
 
@@ -83,8 +87,8 @@ std::vector<std::string> Hdf5File::list(const std::string& group, const std::str
   }
 }
 
-Hdf5File read_hdf5(std::string_view bytes) {
-  if (!bytes.starts_with(kHdf5Signature)) {
+Hdf5File read_hdf5(const FileBytes& bytes) {
+  if (!bytes.view().starts_with(kHdf5Signature)) {
     throw invalid("the weights are not in an HDF5 file").with_remedy("Give the .h5 file that Keras saved.");
   }
   static const auto read = load_module();
@@ -92,8 +96,8 @@ Hdf5File read_hdf5(std::string_view bytes) {
   Child child(
       [&](const Child::Output& out) {
         try {
-          Sender sender(out);
-          read(bytes, sender);
+          Sender sender(bytes, out);
+          read(bytes.view(), sender);
           out.number(kEnd);
         } catch (const Error& error) {
           out.number(kRefusal).text(error.cause());
@@ -102,6 +106,7 @@ Hdf5File read_hdf5(std::string_view bytes) {
         }
       },
       bad_file("the HDF5 file is damaged"));
+  bytes.release(bytes.view());  // The child has its own.
   for (Hdf5File file;;) {
     switch (child.number()) {
       case kAttribute: receive_attribute(child, file); break;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file_bytes.h"
 #include "inferry/tensor.h"
 
 namespace inferry::keras {
@@ -22,6 +23,7 @@ struct Hdf5File {
   std::vector<std::string> list(const std::string& group, const std::string& name) const;
 };
 
-Hdf5File read_hdf5(std::string_view bytes);
+// Releases the bytes.
+Hdf5File read_hdf5(const FileBytes& bytes);
 
 }  // namespace inferry::keras

@@ -14,7 +14,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kNewestVersion = "3.16";
 
-Hdf5File read_weights(const fs::path& path) try { return read_hdf5(read_file(path)); } catch (const Error& error) {
+Hdf5File read_weights(const fs::path& path) try {
+  return read_hdf5(FileBytes::read(path));
+} catch (const Error& error) {
   throw error.about(path.string());
 }
 
@@ -39,7 +41,7 @@ std::shared_ptr<const Source> assemble(Json description, const Hdf5File& weights
   return make_source(std::move(model), version);
 }
 
-std::shared_ptr<const Source> read_whole_hdf5(std::string_view bytes, const fs::path& weights) {
+std::shared_ptr<const Source> read_whole_hdf5(const FileBytes& bytes, const fs::path& weights) {
   const Hdf5File file = read_hdf5(bytes);
   const std::string* config = file.text("", "model_config");
   if (config == nullptr) {
@@ -55,15 +57,14 @@ std::shared_ptr<const Source> read_whole_hdf5(std::string_view bytes, const fs::
   return assemble(parse_json(*config), read_weights(weights), version);
 }
 
-std::shared_ptr<const Source> read_archive(std::string_view bytes, const fs::path& weights) {
-  const Archive archive(bytes);
+std::shared_ptr<const Source> read_archive(const Archive& archive, const fs::path& weights) {
   const auto entry = [&](const char* name, size_t most_bytes) {
-    if (std::optional<std::string> content = archive.read(name, most_bytes)) return std::move(*content);
+    if (std::optional<FileBytes> content = archive.read(name, most_bytes)) return std::move(*content);
     throw invalid("this zip archive has no {}, so it is not a Keras model", name)
         .with_remedy("Export a PyTorch model to ONNX, and unpack any other archive.");
   };
-  Json description = parse_json(entry("config.json", kMaxJsonBytes));
-  const Version version = version_in(parse_json(entry("metadata.json", kMaxJsonBytes)));
+  Json description = parse_json(entry("config.json", kMaxJsonBytes).view());
+  const Version version = version_in(parse_json(entry("metadata.json", kMaxJsonBytes).view()));
   return assemble(std::move(description),
                   weights.empty() ? read_hdf5(entry("model.weights.h5", SIZE_MAX)) : read_weights(weights), version);
 }
@@ -95,10 +96,17 @@ std::shared_ptr<const Source> read_architecture(std::string_view text, const fs:
 
 }  // namespace
 
-std::shared_ptr<const Source> read(std::string_view bytes, const fs::path& file, const fs::path& weights) {
-  if (bytes.starts_with(kHdf5Signature)) return read_whole_hdf5(bytes, weights);
-  if (bytes.starts_with(kZipSignature)) return read_archive(bytes, weights);
-  return read_architecture(bytes, file, weights);
+std::shared_ptr<const Source> read(const fs::path& file, const fs::path& weights) {
+  if (read_file_head(file, kZipSignature.size()) == kZipSignature) return read_archive(Archive::open(file), weights);
+  const FileBytes bytes = FileBytes::read(file);
+  if (bytes.view().starts_with(kHdf5Signature)) return read_whole_hdf5(bytes, weights);
+  return read_architecture(bytes.view(), file, weights);
+}
+
+std::shared_ptr<const Source> read_from_memory(std::string_view bytes) {
+  if (bytes.starts_with(kHdf5Signature)) return read_whole_hdf5(FileBytes::borrow(bytes), {});
+  if (bytes.starts_with(kZipSignature)) return read_archive(Archive::in_memory(bytes), {});
+  return read_architecture(bytes, {}, {});
 }
 
 }  // namespace inferry::keras

@@ -13,9 +13,8 @@ inline constexpr std::string_view kZipSignature = "PK\x03\x04";
 // Whether a file with these first bytes could be a Keras model: HDF5, a .keras archive, or an architecture in JSON.
 bool starts_like_model(std::string_view head);
 
-// `file` is where the bytes came from, for finding the weights beside an architecture; it is empty if they came from
-// memory. `weights`, unless empty, names the weights to use.
-std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file,
-                                   const std::filesystem::path& weights);
+// `weights`, unless empty, names the weights to use.
+std::shared_ptr<const Source> read(const std::filesystem::path& file, const std::filesystem::path& weights);
+std::shared_ptr<const Source> read_from_memory(std::string_view bytes);
 
 }  // namespace inferry::keras

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/function_ref.h"
+#include "formats/weights.h"
 #include "graph/type.h"
 
 namespace inferry::mxnet {
@@ -64,7 +65,7 @@ class Reader {
 
   Tensor tensor(ElementType type, const Shape& shape) {
     require(shape.count(), size_of(type));
-    Tensor content(type, shape);
+    Tensor content = allocate_weights(type, shape);
     fill(content.raw(), content.byte_size());
     if (type == ElementType::boolean) {
       for (uint8_t& byte : std::span(static_cast<uint8_t*>(content.raw()), content.size())) byte = byte != 0 ? 1 : 0;

@@ -85,7 +85,7 @@ struct ModelProto {
   int64_t node_count = 0;  // In every graph and function.
 };
 
-ModelProto parse_model(std::string_view bytes, const std::filesystem::path& file);
+ModelProto parse_model(const FileBytes& bytes, const std::filesystem::path& file);
 
 // Orders every graph's nodes, and finds the rule or function behind each. Throws on a cycle, and on a name that is
 // defined twice or never.

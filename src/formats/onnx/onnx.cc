@@ -144,7 +144,7 @@ class OnnxSource final : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file) {
+std::shared_ptr<const Source> read(const FileBytes& bytes, const std::filesystem::path& file) {
   return std::make_shared<const OnnxSource>(parse_model(bytes, file));
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/file_bytes.h"
 #include "graph/source.h"
 
 namespace inferry::onnx {
@@ -12,6 +13,6 @@ namespace inferry::onnx {
 bool starts_like_model(std::string_view head);
 
 // `file` is where the bytes came from, for finding external data; it is empty if they came from memory.
-std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file);
+std::shared_ptr<const Source> read(const FileBytes& bytes, const std::filesystem::path& file);
 
 }  // namespace inferry::onnx

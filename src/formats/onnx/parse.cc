@@ -71,7 +71,7 @@ ValueInfo parse_value_info(std::string_view message) {
 
 class Parser {
  public:
-  explicit Parser(const std::filesystem::path& file) : tensors_(file) {}
+  Parser(const FileBytes& bytes, const std::filesystem::path& file) : tensors_(bytes, file) {}
 
   ModelProto model(std::string_view message) {
     ModelProto model;
@@ -188,6 +188,8 @@ class Parser {
 
 }  // namespace
 
-ModelProto parse_model(std::string_view bytes, const std::filesystem::path& file) { return Parser(file).model(bytes); }
+ModelProto parse_model(const FileBytes& bytes, const std::filesystem::path& file) {
+  return Parser(bytes, file).model(bytes.view());
+}
 
 }  // namespace inferry::onnx

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/view.h"
 #include "formats/protobuf.h"
+#include "formats/weights.h"
 #include "graph/type.h"
 
 namespace inferry::onnx {
@@ -98,7 +99,7 @@ struct TensorReader::Encoded {
 
 Tensor TensorReader::allocate(ElementType type, const Shape& shape) {
   total_bytes_ = checked_bytes(static_cast<int64_t>(total_bytes_ + checked_bytes(shape.count(), size_of(type))), 1);
-  return {type, shape};
+  return allocate_weights(type, shape);
 }
 
 // In a Hugging Face cache every file of a model is a link into one `blobs` folder, which then counts as the model's.
@@ -197,6 +198,7 @@ StoredTensor TensorReader::dense(std::string_view message) {
   } catch (const Error& error) {
     throw about_tensor(error, stored.name);
   }
+  bytes_.release(message);
   if (type == ElementType::boolean) {
     // A bool that holds anything but 0 or 1 is undefined behaviour.
     for (uint8_t& byte : std::span(static_cast<uint8_t*>(stored.content.raw()), stored.content.byte_size())) {

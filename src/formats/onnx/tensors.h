@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/file_bytes.h"
 #include "inferry/error.h"
 #include "inferry/tensor.h"
 
@@ -33,8 +34,10 @@ struct StoredTensor {
 class TensorReader {
  public:
   // `model_file` is empty for a model that came from memory.
-  explicit TensorReader(std::filesystem::path model_file) : model_file_(std::move(model_file)) {}
+  TensorReader(const FileBytes& bytes, std::filesystem::path model_file)
+      : bytes_(bytes), model_file_(std::move(model_file)) {}
 
+  // These release the message, which lies in `bytes`.
   StoredTensor dense(std::string_view message);
   StoredTensor sparse(std::string_view message);
   size_t total_bytes() const { return total_bytes_; }
@@ -46,6 +49,7 @@ class TensorReader {
   Tensor read_external(const Encoded& encoded, ElementType type, const Shape& shape);
   std::filesystem::path external_file(const std::string& location) const;
 
+  const FileBytes& bytes_;
   std::filesystem::path model_file_;
   size_t total_bytes_ = 0;
 };

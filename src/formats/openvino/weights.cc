@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "formats/openvino/element_types.h"
 #include "formats/openvino/text.h"
+#include "formats/weights.h"
 
 namespace inferry::openvino {
 namespace {
@@ -84,7 +85,7 @@ Tensor WeightsFile::read_plain(ElementType type, const Shape& shape, uint64_t of
   if (bytes_read_ > kMostRereads * size_ + kSpareBytes) {
     throw over_limit("the constants overlap, and add up to over {} times the weights file", kMostRereads);
   }
-  Tensor tensor(type, shape);
+  Tensor tensor = allocate_weights(type, shape);
   const std::span bytes(static_cast<std::byte*>(tensor.raw()), tensor.byte_size());
   if (path_.empty()) {
     std::ranges::copy(content_.subspan(offset, bytes.size()), bytes.begin());

@@ -12,6 +12,7 @@
 #include "formats/tensorflow/graph_def.h"
 #include "formats/tensorflow/sorted_table.h"
 #include "formats/tensorflow/tensors.h"
+#include "formats/weights.h"
 
 namespace inferry::tensorflow {
 namespace {
@@ -171,9 +172,7 @@ class BundleReader {
         if (checked_bytes(entry.shape.count(), size_of(type)) != entry.size) {
           throw damaged(fmt::format("variable '{}' has the wrong size", name));
         }
-        // Page faults would otherwise take longer than the reading.
-        const std::shared_ptr<void> pages = allocate_pages(entry.size);
-        tensor = Tensor::borrow(type, entry.shape, pages.get(), pages);
+        tensor = allocate_weights(type, entry.shape);
         read_file_range(file, entry.offset, {static_cast<std::byte*>(tensor.raw()), tensor.byte_size()});
         checksum.add(tensor.raw(), tensor.byte_size());
         normalize_booleans(tensor);

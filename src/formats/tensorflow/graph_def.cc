@@ -31,11 +31,12 @@ void append_value(Fields& field, AttributeKind kind, Attribute& attribute) {
 }
 
 // Weights are decoded now, so that the file's bytes can go.
-bool take_content(NodeDef& node, std::string_view attribute) {
+bool take_content(const FileBytes& bytes, NodeDef& node, std::string_view attribute) {
   const std::string_view tensor = field_of(attribute, static_cast<uint32_t>(AttributeKind::tensor));
   if (!has_raw_content(tensor)) return false;
   try {
     node.content = parse_tensor(tensor);
+    bytes.release(tensor);
   } catch (const Error& error) {
     // It is refused if it is used.
     if (error.status() != Status::unimplemented) throw malformed(error.about(fmt::format("node '{}'", node.name)));
@@ -43,7 +44,7 @@ bool take_content(NodeDef& node, std::string_view attribute) {
   return node.content.has_value();
 }
 
-NodeDef parse_node(std::string_view message, Names& inputs) {
+NodeDef parse_node(const FileBytes& bytes, std::string_view message, Names& inputs) {
   NodeDef node;
   for (Fields field(message); field.next();) {
     switch (field.number()) {
@@ -52,7 +53,7 @@ NodeDef parse_node(std::string_view message, Names& inputs) {
       case 3: inputs.push_back(field.bytes()); break;
       case 5: {
         const auto [key, value] = parse_entry(field.bytes());
-        if (node.op != "Const" || key != "value" || !take_content(node, value))
+        if (node.op != "Const" || key != "value" || !take_content(bytes, node, value))
           node.attributes.emplace_back(key, value);
         break;
       }
@@ -85,10 +86,10 @@ Edge resolve(const GraphDef& graph, std::string_view tensor) {
 }
 
 // Adds nodes, and joins them to their inputs.
-void add_nodes(GraphDef& graph, const Names& messages) {
+void add_nodes(const FileBytes& bytes, GraphDef& graph, const Names& messages) {
   const size_t first = graph.nodes.size();
   std::vector<Names> inputs(messages.size());
-  for (size_t i = 0; i < messages.size(); ++i) graph.nodes.push_back(parse_node(messages[i], inputs[i]));
+  for (size_t i = 0; i < messages.size(); ++i) graph.nodes.push_back(parse_node(bytes, messages[i], inputs[i]));
   for (int position = 0; const NodeDef& node : graph.nodes) {
     if (!graph.by_name.emplace(node.name, position++).second) {
       throw malformed(invalid("the graph has two nodes named '{}'", node.name));
@@ -113,7 +114,7 @@ GraphDef parse_function(std::string_view message) {
     body.nodes.push_back({std::string(field_of(argument, 1)), "_Arg"});
   }
   body.argument_count = static_cast<int>(body.nodes.size());
-  add_nodes(body, fields_of(message, 3));
+  add_nodes(FileBytes::borrow(message), body, fields_of(message, 3));
   std::map<std::string_view, std::string_view> results;
   for (const std::string_view entry : fields_of(message, 4)) results.insert(parse_entry(entry));
   for (const std::string_view result : fields_of(signature, 3)) {
@@ -197,9 +198,9 @@ const GraphDef& Library::get(std::string_view name) const {
   return *function.body;
 }
 
-GraphFile parse_graph(std::string_view message) {
+GraphFile parse_graph(const FileBytes& bytes, std::string_view message) {
   GraphFile file;
-  add_nodes(file.graph, fields_of(message, 1));
+  add_nodes(bytes, file.graph, fields_of(message, 1));
   for (const std::string_view library : fields_of(message, 2)) {
     for (const std::string_view function : fields_of(library, 1)) file.library.add(function);
   }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/file_bytes.h"
 #include "inferry/tensor.h"
 
 namespace inferry::tensorflow {
@@ -87,7 +88,8 @@ struct GraphFile {
   int64_t producer = 0;  // The version of TensorFlow's graph format.
 };
 
-GraphFile parse_graph(std::string_view message);
+// `message` lies in `bytes`. Its constants are released as they are decoded.
+GraphFile parse_graph(const FileBytes& bytes, std::string_view message);
 
 // The key and the value of an entry in a protobuf map of strings to strings or messages.
 std::pair<std::string_view, std::string_view> parse_entry(std::string_view message);

@@ -161,8 +161,8 @@ std::optional<Port> placeholder_port(const GraphFile& file, const NodeDef& node)
   return port;
 }
 
-MetaGraph parse_meta_graph(std::string_view message) {
-  MetaGraph meta{parse_graph(field_of(message, 2))};
+MetaGraph parse_meta_graph(const FileBytes& bytes, std::string_view message) {
+  MetaGraph meta{parse_graph(bytes, field_of(message, 2))};
   meta.restore_op = field_of(field_of(message, 3), 3);
   for (const std::string_view entry : fields_of(message, 5)) {
     const auto [name, signature] = parse_entry(entry);
@@ -178,13 +178,13 @@ MetaGraph parse_meta_graph(std::string_view message) {
   return meta;
 }
 
-MetaGraph parse_saved_model(std::string_view message, const std::vector<std::string>& tags) {
-  const std::vector<std::string_view> graphs = fields_of(message, 2);
+MetaGraph parse_saved_model(const FileBytes& bytes, const std::vector<std::string>& tags) {
+  const std::vector<std::string_view> graphs = fields_of(bytes.view(), 2);
   if (graphs.empty()) throw invalid("the file holds no graph").with_remedy("Copy or export the model again.");
-  if (tags.empty() && graphs.size() == 1) return parse_meta_graph(graphs.front());
+  if (tags.empty() && graphs.size() == 1) return parse_meta_graph(bytes, graphs.front());
   const Tags wanted = tags.empty() ? Tags{"serve"} : Tags(tags.begin(), tags.end());
   if (const auto found = std::ranges::find(graphs, wanted, tags_of); found != graphs.end()) {
-    return parse_meta_graph(*found);
+    return parse_meta_graph(bytes, *found);
   }
   const auto joined = [](const Tags& set) { return fmt::to_string(fmt::join(set, ",")); };
   throw not_found("the model has no graph with the tags '{}'", joined(wanted))

@@ -14,10 +14,10 @@ struct MetaGraph {
   std::map<std::string, std::string> assets;  // The tensor that names each file, to the file's name in assets/.
 };
 
-MetaGraph parse_meta_graph(std::string_view message);
+MetaGraph parse_meta_graph(const FileBytes& bytes, std::string_view message);
 
 // The graph that has exactly these tags. With none, the one for serving, or the only one.
-MetaGraph parse_saved_model(std::string_view message, const std::vector<std::string>& tags);
+MetaGraph parse_saved_model(const FileBytes& bytes, const std::vector<std::string>& tags);
 
 // What a Placeholder, with or without a default, declares. Absent for any other node.
 std::optional<Port> placeholder_port(const GraphFile& file, const NodeDef& node);

@@ -180,23 +180,24 @@ fs::path checkpoint_of(const fs::path& meta_file, fs::path weights) {
 
 }  // namespace
 
-std::shared_ptr<const Source> read(std::string_view bytes, const fs::path& file, const ReadOptions& options) {
+std::shared_ptr<const Source> read(const FileBytes& bytes, const fs::path& file, const ReadOptions& options) {
   const fs::path folder = file.empty() ? file : fs::absolute(file).parent_path();
-  if (bytes.starts_with(kSavedModelStart)) {
+  if (bytes.view().starts_with(kSavedModelStart)) {
     const fs::path variables = file.empty() ? file : file.parent_path() / "variables" / "variables";
     return std::make_shared<const TensorFlowSource>(
         "TensorFlow SavedModel", parse_saved_model(bytes, options.tags),
         options.weights.empty() ? variables : checkpoint_of(file, options.weights), folder);
   }
-  if (is_meta_graph(bytes)) {
-    return std::make_shared<const TensorFlowSource>("TensorFlow MetaGraph", parse_meta_graph(bytes),
+  if (is_meta_graph(bytes.view())) {
+    return std::make_shared<const TensorFlowSource>("TensorFlow MetaGraph", parse_meta_graph(bytes, bytes.view()),
                                                     checkpoint_of(file, options.weights), folder);
   }
   if (!options.weights.empty()) {
     throw invalid("a GraphDef does not say how to restore variables")
         .with_remedy("Give the checkpoint's .meta file as the model, or leave out the weights option.");
   }
-  return std::make_shared<const TensorFlowSource>("TensorFlow GraphDef", MetaGraph{parse_graph(bytes)}, "", folder);
+  return std::make_shared<const TensorFlowSource>("TensorFlow GraphDef", MetaGraph{parse_graph(bytes, bytes.view())},
+                                                  "", folder);
 }
 
 }  // namespace inferry::tensorflow

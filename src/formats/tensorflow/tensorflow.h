@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/file_bytes.h"
 #include "graph/source.h"
 #include "inferry/options.h"
 
@@ -15,7 +16,7 @@ inline constexpr std::string_view kSavedModelStart = "\x08\x01\x12";
 bool starts_like_model(std::string_view head);
 
 // `file` is where the bytes came from, for finding variables and assets; it is empty if they came from memory.
-std::shared_ptr<const Source> read(std::string_view bytes, const std::filesystem::path& file,
+std::shared_ptr<const Source> read(const FileBytes& bytes, const std::filesystem::path& file,
                                    const ReadOptions& options);
 
 }  // namespace inferry::tensorflow

@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/memory.h"
 #include "formats/protobuf.h"
+#include "formats/weights.h"
 
 namespace inferry::tensorflow {
 namespace {
@@ -134,7 +135,7 @@ Tensor parse_tensor(std::string_view message) {
     if (checked_bytes(shape.count(), size_of(type)) != encoded.content.size()) {
       throw invalid("a {}{} constant has {} bytes", to_string(type), to_string(shape), encoded.content.size());
     }
-    Tensor tensor(type, shape);
+    Tensor tensor = allocate_weights(type, shape);
     std::memcpy(tensor.raw(), encoded.content.data(), encoded.content.size());
     normalize_booleans(tensor);
     return tensor;

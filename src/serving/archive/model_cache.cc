@@ -7,8 +7,8 @@ namespace {
 
 CachedModel load(const ModelFiles& files, const CompileOptions& options) {
   const Core core;
-  const Model model = core.read_model(files.path, {.weights = files.weights});
-  return {model.format(), core.compile_model(model, options)};
+  Model model = core.read_model(files.path, {.weights = files.weights});
+  return {model.format(), core.compile_model(std::move(model), options)};
 }
 
 }  // namespace

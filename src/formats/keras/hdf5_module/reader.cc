@@ -45,7 +45,7 @@ struct Link {
 
 class Reader {
  public:
-  Reader(uint64_t file_size, Hdf5Sink& sink) : unclaimed_(file_size), sink_(sink) {}
+  Reader(std::string_view file, Hdf5Sink& sink) : file_(file), unclaimed_(file.size()), sink_(sink) {}
 
   void read(hid_t file) {
     std::vector<Link> links;
@@ -152,9 +152,19 @@ class Reader {
     if (count > 0)
       checked(
           H5Dread(dataset, wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer_.data()));
+    release_storage(dataset, bytes);
     sink_.dataset(path, wide ? ElementType::f64 : ElementType::f32, {sizes.begin(), sizes.begin() + rank}, buffer_);
   }
 
+  // Only a dataset that lies in one piece has an offset. One with several names is read once for each.
+  void release_storage(hid_t dataset, uint64_t bytes) {
+    H5G_stat_t facts{};
+    checked(H5Gget_objinfo(dataset, ".", false, &facts));
+    const haddr_t offset = H5Dget_offset(dataset);
+    if (facts.nlink == 1 && offset < file_.size()) sink_.done_with(file_.substr(offset, bytes));
+  }
+
+  std::string_view file_;
   uint64_t unclaimed_;
   Hdf5Sink& sink_;
   std::string buffer_;
@@ -165,7 +175,7 @@ class Reader {
 void inferry_read_hdf5(std::string_view bytes, Hdf5Sink& sink) {
   const Handle file(H5LTopen_file_image(const_cast<char*>(bytes.data()), bytes.size(),
                                         H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE));
-  Reader(bytes.size(), sink).read(file);
+  Reader(bytes, sink).read(file);
 }
 
 }  // namespace inferry::keras

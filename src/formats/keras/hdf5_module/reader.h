@@ -22,6 +22,8 @@ class Hdf5Sink {
   // The numbers come as float32 or float64.
   virtual void dataset(const std::string& path, ElementType type, const std::vector<int64_t>& shape,
                        std::string_view bytes) = 0;
+  // This part of the file will not be read again.
+  virtual void done_with(std::string_view part) = 0;
 };
 
 // The module's one entry. Throws std::runtime_error for a file that is damaged, or that refers to other files or to

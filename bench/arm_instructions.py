@@ -2,13 +2,15 @@
 """Counts the instructions that one warm run of an image model executes under qemu. Run scripts/cross.sh first."""
 
 import argparse
+import fcntl
 import os
 import re
 import subprocess
 import tempfile
+import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from models import prepare
@@ -16,34 +18,51 @@ from runtimes import BUILD
 
 BENCH = Path(__file__).resolve().parent
 MARK = b" getppid("
-# qemu lists a block's operations, with a rule before each instruction's, just before it first traces the block.
-LISTING = re.compile(rb"OP:\n(.*?)\n\n(Trace [^\n]*)", re.DOTALL)
+PIPE_BYTES = 1 << 20
+# qemu lists a block once, with a rule and an address before each instruction, and traces each of its executions.
+INSTRUCTION = re.compile(rb"^ ---- (\w+)", re.MULTILINE)
+TRACE = re.compile(rb"Trace \d+: \w+ \[\w+/(\w+)/")
 
 
-def count_between_marks(log: IO[bytes]) -> int:
-    sizes: dict[bytes, int] = {}
-    executed: Counter[bytes] = Counter()
+def whole_records(pipe: int) -> Iterator[bytes]:
+    """The log in pieces that end before a trace, so that none cuts a listing."""
+    rest = b""
+    while more := os.read(pipe, PIPE_BYTES):
+        text = rest + more
+        end = text.rfind(b"\nTrace ") + 1
+        yield text[:end]
+        rest = text[end:]
+        time.sleep(0.005)  # Waking for every line would take longer than the emulation.
+    yield rest
+
+
+def count_between_marks(pipe: int) -> int:
+    sizes: dict[int, int] = {}
+    lines: Counter[bytes] = Counter()
     marks = 0
-    while chunk := log.read(1 << 20) + log.readline():
-        while not chunk[chunk.rfind(b"\n", 0, -1) + 1 :].startswith(b"Trace ") and (line := log.readline()):
-            chunk += line
-        sizes.update((trace, listing.count(b" ---- ")) for listing, trace in LISTING.findall(chunk))
-        for index, part in enumerate(chunk.split(MARK)):
+    for records in whole_records(pipe):
+        for listing in records.split(b"OP:\n")[1:]:
+            addresses = INSTRUCTION.findall(listing.partition(b"Trace ")[0])
+            sizes[int(addresses[0], 16)] = len(addresses)
+        for index, part in enumerate(records.split(MARK)):
             marks += index > 0
             if marks == 1:
-                executed.update(part.split(b"\n"))
+                lines.update(part.split(b"\n"))
     if marks != 2:
         raise RuntimeError("the program did not finish its second run")
-    return sum(times * sizes[line] for line, times in executed.items() if line.startswith(b"Trace "))
+    return sum(times * sizes[int(trace[1], 16)] for line, times in lines.items() if (trace := TRACE.match(line)))
 
 
 def count(command: list[str], picture: Path) -> int:
     reader, writer = os.pipe()
-    logging = {"QEMU_LOG": "op,exec,nochain,strace", "QEMU_LOG_FILENAME": f"/dev/fd/{writer}"}
-    with picture.open("rb") as floats, os.fdopen(reader, "rb") as log:
-        with subprocess.Popen(command, stdin=floats, pass_fds=[writer], env=os.environ | logging):
-            os.close(writer)
-            return count_between_marks(log)
+    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+    environment = os.environ | {"QEMU_LOG": "op,exec,nochain,strace", "QEMU_LOG_FILENAME": f"/dev/fd/{writer}"}
+    with picture.open("rb") as floats, subprocess.Popen(command, stdin=floats, pass_fds=[writer], env=environment):
+        os.close(writer)
+        try:
+            return count_between_marks(reader)
+        finally:
+            os.close(reader)
 
 
 def main() -> None:
@@ -61,7 +80,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         program, picture = Path(scratch, "two_runs"), Path(scratch, "picture")
-        options += [f"-I{headers}", f"-L{libraries}", f"-Wl,-rpath,{libraries}"]
+        options += [f"-I{headers}", f"-L{libraries}", f"-Wl,-rpath,{libraries},--allow-shlib-undefined"]
         subprocess.run([compiler, BENCH / "arm_two_runs.c", "-o", program, *options], check=True)
         for name in arguments.models:
             workload = prepare(name, BUILD / "bench")

@@ -5,7 +5,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 inferry_layer(transport USES base LIBRARIES Boost::headers OpenSSL::SSL ZLIB::ZLIB)
 
-set_source_files_properties(grpc_module/engine.cc PROPERTIES HEADER_FILE_ONLY ON)
+inferry_leave_out(grpc_module/*.cc)
 if(INFERRY_GRPC)
   add_subdirectory(grpc_module)
 endif()

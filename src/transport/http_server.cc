@@ -69,6 +69,9 @@ class Loop {
   Shared& shared;
   asio::io_context context{1};
   bool closing = false;
+  Bursts bursts;
+  // The requests that have joined the next burst.
+  size_t gathered = 0;
 
  private:
   void run();
@@ -187,7 +190,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
     if (!parser_.has_header()) return read({}, 0);
     if (!held_.resize(parser_.body_size())) return refuse({503, RequestBudget::kRefusal});
-    if (parser_.is_done()) return dispatch();
+    if (parser_.is_done()) return join_burst();
 
     const Clock::time_point now = Clock::now();
     const bool is_new = !body_start_;
@@ -199,8 +202,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
     write(&Connection::read);
   }
 
-  void dispatch() {
+  // What is posted runs after the reads that are ready.
+  void join_burst() {
     answering_ = true;
+    due_ = Clock::time_point::max();
+    in_burst_ = loop_.bursts.is_worth_looking();
+    if (!in_burst_) return dispatch();
+    ++loop_.gathered;
+    asio::post(loop_.context, [self = shared_from_this()] {
+      if (Loop& loop = self->loop_; loop.gathered > 0) loop.bursts.found(std::exchange(loop.gathered, 0));
+      self->dispatch();
+    });
+  }
+
+  void dispatch() {
     keep_alive_ = parser_.keeps_alive();
     HttpRequest request = parser_.take();
     wants_body_ = request.method != "HEAD";
@@ -212,7 +227,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     awaiting_ = shared_from_this();
     try {
       loop_.shared.handler(std::move(request), [this](HttpResponse response) {
-        if (loop_.context.get_executor().running_in_this_thread()) return answer(std::move(response));
+        if (loop_.context.get_executor().running_in_this_thread() && !in_burst_) return answer(std::move(response));
         asio::post(loop_.context, [this, response = std::move(response)]() mutable { answer(std::move(response)); });
       });
     } catch (const std::bad_alloc&) {
@@ -304,6 +319,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Clock::time_point due_;
   std::optional<Clock::time_point> body_start_;
   bool answering_ = false;
+  bool in_burst_ = false;
   bool keep_alive_ = false;
   bool wants_body_ = true;
   bool sent_first_letter_ = false;

@@ -31,6 +31,25 @@ Clock::time_point transfer_due(Clock::time_point start, Seconds timeout, size_t 
 // The client's own id for its request if that is short, printable text, and otherwise a new one.
 std::string request_id(std::string_view given);
 
+// The code that receives, handles and answers a request is more than the processor's caches hold. So a busy network
+// thread takes all the requests that have arrived through each of those stages together, as a burst. Looking for them
+// costs system calls, which a lone client should seldom pay for.
+class Bursts {
+ public:
+  // Whether a request that has just arrived should wait while others are looked for.
+  bool is_worth_looking() {
+    if (pause_ == 0) return true;
+    --pause_;
+    return false;
+  }
+  void found(size_t requests) { pause_ = requests > 1 ? 0 : kPause; }
+
+ private:
+  static constexpr int kPause = 16;
+
+  int pause_ = 0;
+};
+
 // The bytes that the requests which a server is receiving, queueing or working on may take in all.
 class RequestBudget {
  public:

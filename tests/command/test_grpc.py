@@ -45,6 +45,21 @@ def test_request_ids(rpc):
     assert dict(caught.value.trailing_metadata())["x-request-id"]
 
 
+def test_calls_that_arrive_together_each_get_their_own_outcome(rpc):
+    predict = rpc.stub("Predict")
+    requests = [rpc.predict_request("scaled", {"x": np.full((1, 3 - (i % 5 == 0)), i, "float32")}) for i in range(600)]
+    calls = [
+        predict.future(request, timeout=30, compression=grpc.Compression.Gzip if i % 11 == 0 else None)
+        for i, request in enumerate(requests)
+    ]
+    cancelled = {i for i in range(3, 600, 7) if calls[i].cancel()}
+    for i in set(range(600)) - cancelled:
+        if i % 5 == 0:
+            assert calls[i].code().name == "INVALID_ARGUMENT"
+        else:
+            assert list(calls[i].result().outputs["y"].float_val) == [2 * i + 1] * 3
+
+
 def test_mangled_messages_always_get_an_answer(rpc):
     padded = {"name": "x", "datatype": "BYTES", "shape": [1], "contents": {"bytes_contents": ["YWFh" * 9000]}}
     samples = {

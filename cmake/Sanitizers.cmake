@@ -1,0 +1,13 @@
+# Adjusts the layers of an instrumented build.
+
+# Optimising instrumented code doubles the time that it takes to compile, so only the layers that compute get that.
+foreach(layer formats passes pipeline serving transport protocols command)
+  if(TARGET inferry_${layer})
+    target_compile_options(inferry_${layer} PRIVATE -O0)
+  endif()
+endforeach()
+
+# No input steers a kernel's loops, and tracing their comparisons would slow every run many times over.
+if(INFERRY_SANITIZERS MATCHES fuzzer)
+  target_compile_options(inferry_backends PRIVATE -fno-sanitize=fuzzer-no-link)
+endif()

@@ -1,0 +1,16 @@
+if(NOT (INFERRY_SERVER AND INFERRY_GRPC AND INFERRY_TENSORFLOW))
+  return()
+endif()
+
+# `fuzz` has libFuzzer's main() in a build that is instrumented for it. Otherwise it only replays inputs.
+add_executable(fuzz files.cc parts.cc requests.cc targets.cc ${PROJECT_SOURCE_DIR}/src/cli/npy.cc)
+set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_compile_options(fuzz PRIVATE -O0)
+target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(fuzz PRIVATE inferry_protocols inferry_formats)
+if(INFERRY_SANITIZERS MATCHES fuzzer)
+  target_sources(fuzz PRIVATE fuzzer.cc)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz PRIVATE replay.cc)
+endif()

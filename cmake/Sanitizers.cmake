@@ -11,3 +11,10 @@ endforeach()
 if(INFERRY_SANITIZERS MATCHES fuzzer)
   target_compile_options(inferry_backends PRIVATE -fno-sanitize=fuzzer-no-link)
 endif()
+
+# For the tests. GCC and Clang each say this in their own way.
+if(INFERRY_SANITIZERS MATCHES address)
+  add_compile_definitions(INFERRY_ASAN)
+elseif(INFERRY_SANITIZERS MATCHES thread)
+  add_compile_definitions(INFERRY_TSAN)
+endif()

@@ -3,15 +3,16 @@
 #   build  the compiler and the libraries
 #   test   GoogleTest, a JDK with Maven, and a Python environment in build/venv
 #   lint   the formatters, linters and type checker
-# armv7 and aarch64 stand apart: a cross compiler and an emulator. console adds a browser and two shells to build.
+# armv7 and aarch64 stand apart: a cross compiler and an emulator. console adds a browser and two shells to build,
+# and sanitize adds Clang and its run-time libraries.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 level=${1:-build}
 case $level in
-  build | test | lint | armv7 | aarch64 | console) ;;
+  build | test | lint | armv7 | aarch64 | console | sanitize) ;;
   *)
-    echo "usage: $0 [build|test|lint|armv7|aarch64|console]" >&2
+    echo "usage: $0 [build|test|lint|armv7|aarch64|console|sanitize]" >&2
     exit 1
     ;;
 esac
@@ -25,6 +26,7 @@ case $level in
   *) packages+=(g++ "${libraries[@]}" libgrpc++-dev libprotobuf-dev protobuf-compiler) ;;
 esac
 if [[ $level == console ]]; then packages+=(chromium fonts-inter fonts-jetbrains-mono fish zsh); fi
+if [[ $level == sanitize ]]; then packages+=(clang-19 libclang-rt-19-dev); fi
 requirements=()
 if [[ $level == test || $level == lint ]]; then
   packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf)

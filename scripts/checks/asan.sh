@@ -3,5 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+scripts/install-deps.sh sanitize
 scripts/build.sh asan
 ctest --preset asan --no-tests=error

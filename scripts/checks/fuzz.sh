@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+scripts/install-deps.sh sanitize
 scripts/build.sh asan fuzz
 work=$PWD/build/fuzz
 [[ $work/seeds/done -nt tests/fuzz/fuzz_seeds.py ]] ||

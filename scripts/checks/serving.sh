@@ -6,6 +6,7 @@ cd "$(dirname "$0")/../.."
 pytest=(build/venv/bin/python -m pytest --quiet)
 INFERRY_SWAPS=200 "${pytest[@]}" --capture=no tests/serving -k swaps
 
+scripts/install-deps.sh sanitize
 export INFERRY_SANITIZED=1
 rest=(tests/command/test_{server,tf_serving,kserve}.py)
 scripts/build.sh asan inferry_command inferry_grpc inferry_hdf5

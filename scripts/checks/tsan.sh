@@ -3,5 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+scripts/install-deps.sh sanitize
 scripts/build.sh tsan
 ctest --preset tsan --no-tests=error

@@ -22,7 +22,7 @@ TEST(ThreadPool, RunsEachTaskOnceAndPassesErrorsOn) {
   EXPECT_THAT([&] { ThreadPool::instance().run(1000, 2, failing); }, fails_with("the last task failed"));
 }
 
-#ifndef __SANITIZE_THREAD__  // It does not allow threads after a fork.
+#ifndef INFERRY_TSAN  // It does not allow threads after a fork.
 TEST(ThreadPool, WorksInAForkedChild) {
   ASSERT_EQ(parallel_sum(100), 4950);
   const pid_t child = fork();

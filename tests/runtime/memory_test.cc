@@ -71,7 +71,7 @@ TEST(Memory, StaysInItsBudgetOverManyShapesAndShrinksAfterAHugeOne) {
   }
   run(program, filled_tensor({1, 1500, 1500, 1}, 1));
   EXPECT_LE(backend.cached_bytes(), kBudget);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // These keep freed memory for themselves.
+#if !defined(INFERRY_ASAN) && !defined(INFERRY_TSAN)  // These keep freed memory for themselves.
   EXPECT_LE(resident_bytes(), resident + 2 * kBudget);
 #endif
   EXPECT_GT(resident, 0);

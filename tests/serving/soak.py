@@ -96,7 +96,7 @@ class Clients:
 
 def holdings(pid):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    descriptors = len(os.listdir(f"/proc/{pid}/fd"))
+    descriptors = len(list(Path(f"/proc/{pid}/fd").iterdir()))
     return {"kB": int(status["VmRSS"].split()[0]), "threads": int(status["Threads"]), "descriptors": descriptors}
 
 

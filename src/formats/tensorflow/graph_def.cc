@@ -156,6 +156,8 @@ Attribute parse_attribute(std::string_view message) {
     if (field.number() > static_cast<uint32_t>(function)) continue;
     if (const auto kind = static_cast<AttributeKind>(field.number()); kind != list) {
       append_value(field, kind, attribute);
+      // Numbers may come packed, and so none at all.
+      if (attribute.size() == 0) throw invalid("an attribute has no value");
       continue;
     }
     attribute.is_list = true;

@@ -26,7 +26,7 @@ case $level in
   *) packages+=(g++ "${libraries[@]}" libgrpc++-dev libprotobuf-dev protobuf-compiler) ;;
 esac
 if [[ $level == console ]]; then packages+=(chromium fonts-inter fonts-jetbrains-mono fish zsh); fi
-if [[ $level == sanitize ]]; then packages+=(clang-19 libclang-rt-19-dev); fi
+if [[ $level == sanitize ]]; then packages+=(clang-19 libclang-rt-19-dev llvm-19); fi
 requirements=()
 if [[ $level == test || $level == lint ]]; then
   packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf)

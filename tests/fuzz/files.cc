@@ -113,7 +113,7 @@ void read_archive(const Parts& parts) {
   archive.model_files();
 }
 
-void read_array(const Parts& parts) { cli::encode_npy(cli::read_npy(write_files(parts))); }
+void read_array(const Parts& parts) { cli::encode_npy(cli::decode_npy(parts[0].content)); }
 
 void read_properties(const Parts& parts) {
   protocols::mms::Properties properties(write_files(parts));

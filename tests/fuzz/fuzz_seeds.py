@@ -298,7 +298,7 @@ def picture_seeds():
 
 
 def python_list_seeds():
-    return ({"list": text} for text in ("[[1, 2.5e3], [-3., +4],]", "((1,), (.5,))", "[]", "7"))
+    return ({"list": text} for text in ("[[1, 2.5e3], [-3., +4],]", "[(1,), (.5,)]", "[]"))
 
 
 def regex_seeds():

@@ -10,6 +10,7 @@ namespace inferry::fuzz {
 namespace {
 
 constexpr size_t kMostBodyBytes = 1 << 20;
+const std::optional<protocols::Console> kNoConsole;
 
 // No request counts as local, so none can load a model.
 struct Served {
@@ -23,7 +24,7 @@ struct Served {
 
   serving::Server server{{.repository = {.compile = {.threads = 1}, .poll = serving::Seconds(0)}}};
   protocols::Front front{server, {}, kMostBodyBytes};
-  transport::HttpHandler route = protocols::make_router(front);
+  transport::HttpHandler route = protocols::make_router(front, kNoConsole);
   transport::GrpcMethods methods = protocols::grpc_methods(front);
 };
 

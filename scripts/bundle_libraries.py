@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Copies shared libraries into a folder, with private copies of all that they need but the C and C++ runtimes."""
+"""Copies shared libraries into a folder, with private copies of all that they need but the runtimes and CUDA."""
 
 import argparse
 import re
@@ -9,6 +9,8 @@ from pathlib import Path
 
 # A process must have just one of each of these.
 RUNTIME = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s))\.so")
+# These weigh over a gigabyte, and come with NVIDIA's own terms.
+NVIDIA = re.compile(r"lib(cudart|cublasLt|cudnn|nvrtc)\.so")
 
 
 def output_of(*command: str | Path) -> str:
@@ -17,7 +19,7 @@ def output_of(*command: str | Path) -> str:
 
 def needed_by(file: Path) -> dict[str, Path]:
     found = re.findall(r"^\s*(\S+) => (.+) \(0x[0-9a-f]+\)$", output_of("ldd", file), re.MULTILINE)
-    return {name: Path(path) for name, path in found if not RUNTIME.match(name)}
+    return {name: Path(path) for name, path in found if not RUNTIME.match(name) and not NVIDIA.match(name)}
 
 
 def bundle(libraries: list[Path], folder: Path) -> None:

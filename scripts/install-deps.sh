@@ -1,18 +1,18 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12. Each level includes those before it.
 #   build  the compiler and the libraries
-#   test   GoogleTest, a JDK with Maven, and a Python environment in build/venv
+#   test   GoogleTest, PoCL, a JDK with Maven, and a Python environment in build/venv
 #   lint   the formatters, linters and type checker
 # armv7 and aarch64 stand apart: a cross compiler and an emulator. console adds a browser and two shells to build,
-# and sanitize adds Clang and its run-time libraries.
+# sanitize adds Clang and its run-time libraries, and cuda adds what fetches NVIDIA's wheels.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 level=${1:-build}
 case $level in
-  build | test | lint | armv7 | aarch64 | console | sanitize) ;;
+  build | test | lint | armv7 | aarch64 | console | sanitize | cuda) ;;
   *)
-    echo "usage: $0 [build|test|lint|armv7|aarch64|console|sanitize]" >&2
+    echo "usage: $0 [build|test|lint|armv7|aarch64|console|sanitize|cuda]" >&2
     exit 1
     ;;
 esac
@@ -23,13 +23,14 @@ packages=(cmake ninja-build ccache pkg-config curl python3-jieba)
 case $level in
   armv7) packages+=(g++-arm-linux-gnueabihf qemu-user-static) ;;
   aarch64) packages+=(g++-aarch64-linux-gnu qemu-user-static) ;;
-  *) packages+=(g++ "${libraries[@]}" libgrpc++-dev libprotobuf-dev protobuf-compiler) ;;
+  *) packages+=(g++ "${libraries[@]}" libgrpc++-dev libprotobuf-dev protobuf-compiler "${opencl_libraries[@]}") ;;
 esac
 if [[ $level == console ]]; then packages+=(chromium fonts-inter fonts-jetbrains-mono fish zsh); fi
 if [[ $level == sanitize ]]; then packages+=(clang-19 libclang-rt-19-dev llvm-19); fi
+if [[ $level == cuda ]]; then packages+=(python3-venv); fi
 requirements=()
 if [[ $level == test || $level == lint ]]; then
-  packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf)
+  packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf pocl-opencl-icd)
   requirements+=(scripts/requirements-test.txt)
 fi
 if [[ $level == lint ]]; then

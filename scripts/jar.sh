@@ -23,7 +23,11 @@ scripts/build.sh release inferry_jni
 architecture=$(uname -m)
 natives=build/java/natives/linux-${architecture/x86_64/amd64}
 rm -rf build/java bindings/java/core/target/classes/org/inferry/natives
-scripts/bundle_libraries.py "$natives" build/release/lib/libinferry_{jni,hdf5}.so
+libraries=(build/release/lib/libinferry_{jni,hdf5}.so)
+for driver in build/release/lib/libinferry_{opencl,cuda}.so; do
+  if [[ -f $driver ]]; then libraries+=("$driver"); fi
+done
+scripts/bundle_libraries.py "$natives" "${libraries[@]}"
 cmake --install build/release --component dictionary --prefix "$natives" >/dev/null
 index=$(find "$natives" -mindepth 1 -type d -printf '%P/\n' -o -printf '%P\n')
 echo "$index" >"$natives/index"

@@ -6,4 +6,5 @@ libraries=(
   libboost1.81-dev libsimdjson-dev libfast-float-dev libspdlog-dev libcli11-dev libzip-dev
   libpugixml-dev libwebp-dev zlib1g-dev libssl-dev prometheus-cpp-dev
 )
+opencl_libraries=(ocl-icd-opencl-dev libclblast-dev)
 test_libraries=(libgtest-dev libgmock-dev)

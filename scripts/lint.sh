@@ -31,12 +31,15 @@ check_mypy() {
   files '\.py$' | sed '/^tests\//d' | on_each dirname | sort -u | on_each --max-args=1 mypy --no-error-summary
 }
 
+# The CUDA driver's sources need NVIDIA's headers, so they are checked only where the build has those.
+with_headers() { if grep -q gpu/cuda/ build/release/compile_commands.json; then cat; else sed '\|/gpu/cuda/|d'; fi; }
+
 # Headers are checked through the sources that include them. The largest go first, so that the cores finish together.
 # Warnings are the compiler's job, and one of Highway's targets shows as much as all of them.
 check_clang_tidy() {
   [[ -f build/release/compile_commands.json ]] || scripts/build.sh >/dev/null || return
   cmake --build build/release --target inferry_message_sources >/dev/null || return
-  files '\.cc$' | on_each ls -S | on_each --max-args=1 --max-procs="$(nproc)" \
+  files '\.cc$' | with_headers | on_each ls -S | on_each --max-args=1 --max-procs="$(nproc)" \
     clang-tidy-19 -p build/release --quiet --extra-arg=-w --extra-arg=-DHWY_COMPILE_ONLY_STATIC 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'
 }

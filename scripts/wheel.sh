@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds a wheel in build/dist that needs no system package, for $PYTHON (by default python3).
+# With INFERRY_CUDA_ROOT set it has the CUDA module, whose libraries come with the extra `cuda`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,4 +13,5 @@ tools=build/wheel-tools
 export SKBUILD_CMAKE_ARGS=-GNinja CXX=${CXX:-c++}
 rm -rf build/wheel-plain
 "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir build/wheel-plain .
-PATH=$PWD/$tools/bin:$PATH auditwheel repair --wheel-dir build/dist build/wheel-plain/*.whl
+PATH=$PWD/$tools/bin:$PATH auditwheel repair --wheel-dir build/dist build/wheel-plain/*.whl \
+  --exclude=lib{cudart,cublasLt,cudnn,nvrtc}.so.\*

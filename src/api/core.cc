@@ -68,6 +68,8 @@ void InferRequest::select_outputs(std::vector<std::string> names) {
 
 bool InferRequest::keeps_rows_apart() const { return session_->keeps_rows_apart(feeds_, fetches_); }
 
+std::vector<Placement> InferRequest::placement() const { return session_->placement(feeds_, fetches_); }
+
 const TensorMap& InferRequest::infer(const RunOptions& options) {
   outputs_.clear();
   std::vector<Tensor> results = session_->run(feeds_, fetches_, options);

@@ -40,6 +40,8 @@ constexpr auto kOptions = std::to_array<Option>({
      [](LoadOptions& o, std::string_view value) { o.compile.weight_growth_budget = parse_count<size_t>(value); }},
     {"cache_budget",
      [](LoadOptions& o, std::string_view value) { o.compile.cache_budget = parse_count<size_t>(value); }},
+    {"device_memory_budget",
+     [](LoadOptions& o, std::string_view value) { o.compile.device_memory_budget = parse_count<size_t>(value); }},
     {"signatures_only",
      [](LoadOptions& o, std::string_view value) {
        o.compile.signatures_only = is_second_choice(value, "false", "true");

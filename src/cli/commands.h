@@ -71,7 +71,8 @@ struct ServeArguments {
 // The commands print their results to stdout, and throw on failure.
 
 void list_devices();
-void inspect(const ModelArguments& arguments, bool json);
+// With `places`, it also says where each node of the call would run.
+void inspect(const CallArguments& call, bool places, bool json);
 // Prints a summary of the outputs if `save_path` is empty.
 void run_tensors(const CallArguments& call, const std::string& save_path);
 // Prints a line for each item, and throws only at the end if some have failed.

@@ -1,6 +1,7 @@
 #include "base/errors.h"
 #include "base/signature_json.h"
 #include "cli/commands.h"
+#include "cli/made_up.h"
 #include "cli/model_argument.h"
 #include "cli/table.h"
 #include "inferry/core.h"
@@ -8,7 +9,28 @@
 namespace inferry::cli {
 namespace {
 
-void print_json(const Model& model) {
+std::vector<Placement> find_placement(const Model& model, const CallArguments& call) {
+  TensorMap inputs = read_inputs(call);
+  const CompiledModel compiled = Core().compile_model(model, call.compile);
+  inputs.merge(make_up_missing(compiled, call, inputs));
+  return make_request(compiled, call, inputs).placement();
+}
+
+void print_placement(const std::vector<Placement>& nodes) {
+  std::map<std::string, int> counts;
+  Table table;
+  for (const Placement& node : nodes) {
+    ++counts[node.device];
+    table.push_back({"  " + node.device, node.op, node.node});
+  }
+  std::string summary;
+  for (const auto& [device, count] : counts)
+    summary += fmt::format("{}{} on {}", summary.empty() ? ": " : ", ", count, device);
+  fmt::print("\nNodes{}\n", summary);
+  print_table(table);
+}
+
+void print_json(const Model& model, const std::optional<std::vector<Placement>>& placement) {
   JsonWriter json;
   json.begin_object().field("format", model.format()).field("weight_bytes", model.weight_bytes());
   write_signatures(json.key("signatures"), model.signatures());
@@ -16,7 +38,14 @@ void print_json(const Model& model) {
   for (const UnsupportedOp& op : model.unsupported_ops()) {
     json.begin_object().field("type", op.type).field("count", op.count).field("first_node", op.first_node).end_object();
   }
-  fmt::print("{}\n", json.end_array().end_object().take());
+  json.end_array();
+  if (placement) {
+    json.key("placement").begin_array();
+    for (const Placement& node : *placement)
+      json.begin_object().field("node", node.node).field("op", node.op).field("device", node.device).end_object();
+    json.end_array();
+  }
+  fmt::print("{}\n", json.end_object().take());
 }
 
 void add_ports(Table& table, const char* role, const std::vector<Port>& ports) {
@@ -48,13 +77,11 @@ void print_text(const Model& model) {
 
 }  // namespace
 
-void inspect(const ModelArguments& arguments, bool json) {
-  const Model model = read_model(arguments);
-  if (json) {
-    print_json(model);
-  } else {
-    print_text(model);
-  }
+void inspect(const CallArguments& call, bool places, bool json) {
+  const Model model = read_model(call.model);
+  if (json) return print_json(model, places ? std::optional(find_placement(model, call)) : std::nullopt);
+  print_text(model);
+  if (places) print_placement(find_placement(model, call));
 }
 
 void list_devices() {

@@ -29,6 +29,8 @@ CLI::Validator within(double least, double most) {
   return {check, ""};
 }
 
+size_t bytes_of_mebibytes(uint64_t size) { return static_cast<size_t>(std::min<uint64_t>(size << 20, SIZE_MAX)); }
+
 void add_read_options(CLI::App& command, ReadOptions& options) {
   command
       .add_option_function<std::string>(
@@ -58,6 +60,12 @@ void add_compile_options(CLI::App& command, CompileOptions& options) {
           },
           "exact is float32 arithmetic, and the default")
       ->check(CLI::IsMember({"exact", "fast"}));
+  command
+      .add_option_function<uint64_t>(
+          "--device-memory-mb", [&options](uint64_t size) { options.device_memory_budget = bytes_of_mebibytes(size); },
+          "The most of a GPU's memory that a model may hold")
+      ->type_name("MIB")
+      ->check(within(1, INT32_MAX));
 }
 
 void add_call_options(CLI::App& command, CallArguments& call) {
@@ -109,7 +117,7 @@ void add_seconds_option(CLI::App& command, const char* name, std::chrono::durati
 }
 
 void add_megabytes_option(CLI::App& command, const char* name, size_t& bytes, const char* meaning, int most) {
-  const auto set = [&bytes](uint64_t size) { bytes = static_cast<size_t>(std::min<uint64_t>(size << 20, SIZE_MAX)); };
+  const auto set = [&bytes](uint64_t size) { bytes = bytes_of_mebibytes(size); };
   command.add_option_function<uint64_t>(name, set, meaning)
       ->type_name("MIB")
       ->default_str(std::to_string(bytes >> 20))
@@ -225,9 +233,14 @@ int dispatch(int argc, char** argv) {
   CallArguments call;
   bool json = false;
   CLI::App& inspect_command = *app.add_subcommand("inspect", "Describe a model");
-  add_model_options(inspect_command, call.model);
+  add_call_options(inspect_command, call);
+  CLI::Option* const placed_on = inspect_command.get_option("--device")
+                                     ->description("Also say where each node runs on this device")
+                                     ->default_str("");
+  for (const char* name : {"--signature", "--input", "--output", "--threads", "--precision", "--device-memory-mb"})
+    inspect_command.get_option(name)->needs(placed_on);
   inspect_command.add_flag("--json", json, "Print JSON");
-  inspect_command.callback([&] { inspect(located(call).model, json); });
+  inspect_command.callback([&] { inspect(located(call), placed_on->count() > 0, json); });
 
   std::string save_path;
   ItemArguments items;

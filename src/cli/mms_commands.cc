@@ -84,14 +84,7 @@ void warn_of_unused(const MmsFlags& flags, std::initializer_list<const char*> na
 // A handler might never load a model, so the device is looked for now.
 CompileOptions compile_options(const MmsFlags& flags) {
   if (!flags.has("gpu")) return {};
-  const std::string device = fmt::format("gpu:{}", flags.number("gpu", 0, 0, UINT16_MAX));
-  const std::vector<Device> devices = Core().devices();
-  if (std::ranges::find(devices, device, &Device::name) == devices.end()) {
-    throw not_found("--gpu asks for the device '{}', but there are only {}", device,
-                    quoted_names(devices, [](const Device& other) { return other.name; }))
-        .with_remedy("Leave it out to run on the CPU.");
-  }
-  return {.device = device};
+  return {.device = Core().device(fmt::format("gpu:{}", flags.number("gpu", 0, 0, UINT16_MAX))).name};
 }
 
 LogLevel log_level(const std::string& name) {

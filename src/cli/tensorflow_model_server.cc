@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <ranges>
 
 #include "base/errors.h"
@@ -65,7 +66,9 @@ serving::RepositoryOptions repository_options(const TfFlags& flags) {
   serving::RepositoryOptions options;
   // Left to itself, the reader picks the graph that is tagged "serve", and formats without tags stay readable.
   if (flags.text("saved_model_tags") != "serve") options.read.tags = split_at_commas(flags.text("saved_model_tags"));
-  options.compile.device = flags.text("device");
+  // The GPU image sets the variable. A device that is not there ends the server now, and not after a model's retries.
+  const char* const preset = flags.given("device") ? nullptr : std::getenv("INFERRY_DEVICE");
+  options.compile.device = Core().device(preset != nullptr && *preset != '\0' ? preset : flags.text("device")).name;
   options.compile.threads = static_cast<int>(std::max(flags.integer("tensorflow_intra_op_parallelism", 0),
                                                       flags.integer("tensorflow_session_parallelism", 0)));
   options.poll = Seconds(std::max<int64_t>(flags.integer("file_system_poll_wait_seconds"), 0));

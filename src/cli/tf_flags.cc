@@ -54,7 +54,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"help", Kind::boolean, "false", "Print this"},
 
     {"host", Kind::text, "::", "The address to listen on; :: is all of them"},
-    {"device", Kind::text, "cpu", "One that `inferry devices` lists"},
+    {"device", Kind::text, "cpu", "One that `inferry devices` lists; INFERRY_DEVICE sets the default"},
     {"token_file", Kind::text, "", "Holds a bearer token that every call but those for health must show"},
     {"allow_remote_changes", Kind::boolean, "false", "Let any caller change which models are loaded"},
     {"model_root", Kind::text, "", "More folders, with commas between, from which a caller may have models loaded"},

@@ -101,7 +101,7 @@ Graph Session::import_graph(const std::map<std::string, Type>& feeds, const std:
 }
 
 std::unique_ptr<const Program> Session::compile(Graph graph) const {
-  return std::make_unique<const Program>(std::move(graph), *backend_, *backend_);
+  return std::make_unique<const Program>(std::move(graph), *backend_);
 }
 
 std::shared_ptr<const Session::Compiled> Session::compile_for(const std::string& key, const TensorMap& feeds,
@@ -212,16 +212,20 @@ void Session::refuse_outside_signatures(const TensorMap& feeds, const std::vecto
       .with_remedy(fmt::format("Pass {}.", offered));
 }
 
+void Session::add_state(TensorMap& feeds, std::vector<std::string>& fetches) const {
+  for (const auto& [name, tensor] : state_) {
+    feeds[name] = tensor;
+    fetches.push_back(name);
+  }
+}
+
 std::vector<Tensor> Session::run(const TensorMap& feeds, const std::vector<std::string>& fetches,
                                  const RunOptions& options) {
   if (state_.empty()) return run_program_for(feeds, fetches, options);
   const std::scoped_lock lock(updating_);
   TensorMap all_feeds = feeds;
   std::vector<std::string> all_fetches = fetches;
-  for (const auto& [name, tensor] : state_) {
-    all_feeds[name] = tensor;
-    all_fetches.push_back(name);
-  }
+  add_state(all_feeds, all_fetches);
   std::vector<Tensor> results = run_program_for(all_feeds, all_fetches, options);
   for (size_t next = fetches.size(); auto& [name, tensor] : state_) tensor = std::move(results[next++]);
   results.resize(fetches.size());
@@ -256,6 +260,14 @@ bool Session::keeps_rows_apart(const TensorMap& feeds, const std::vector<std::st
   const size_t bytes = key.size() + 128;
   row_proofs_.insert(std::move(key), std::make_shared<const bool>(apart), bytes);
   return apart;
+}
+
+std::vector<Placement> Session::placement(TensorMap feeds, std::vector<std::string> fetches) {
+  const std::scoped_lock lock(updating_);
+  add_state(feeds, fetches);
+  if (const Pinned* pinned = pinned_for(feeds, fetches)) return pinned->program->placement();
+  if (!source_) refuse_outside_signatures(feeds, fetches);
+  return program_for(feeds, fetches)->program->placement();
 }
 
 std::vector<Tensor> Session::run_program_for(const TensorMap& feeds, const std::vector<std::string>& fetches,

@@ -28,6 +28,7 @@ class Session {
   bool has_state() const { return !state_.empty(); }
   // See InferRequest::keeps_rows_apart().
   bool keeps_rows_apart(const TensorMap& feeds, const std::vector<std::string>& fetches);
+  std::vector<Placement> placement(TensorMap feeds, std::vector<std::string> fetches);
 
  private:
   // What a Program is keyed by, beyond the feeds' names, types and ranks. Feeds go by position.
@@ -49,6 +50,7 @@ class Session {
     std::unique_ptr<const Program> program;
   };
 
+  void add_state(TensorMap& feeds, std::vector<std::string>& fetches) const;
   std::vector<Tensor> run_program_for(const TensorMap& feeds, const std::vector<std::string>& fetches,
                                       const RunOptions& options);
   void compile_signature(const Signature& signature, bool is_last_import);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/memory.h"
-
 namespace inferry {
 namespace {
 
@@ -32,7 +30,7 @@ void Arena::grow(size_t bytes) {
 void Arena::reallocate(size_t bytes) {
   block_.reset();
   capacity_ = 0;
-  block_ = allocate_pages(bytes);
+  block_ = allocate_(bytes);
   capacity_ = bytes;
 }
 

@@ -1,45 +1,39 @@
 #pragma once
 
-#include <memory>
-#include <span>
+#include <algorithm>
+#include <string_view>
 
-#include "graph/graph.h"
-#include "runtime/run.h"
+#include "base/lru_cache.h"
+#include "runtime/executor.h"
 
 namespace inferry {
 
-// A value where some backend can reach it.
-struct Buffer {
-  // Always gives the type and shape. It holds the elements only if there is no `device_memory`.
-  Tensor tensor;
-  // Opaque to all but the backend that made it.
-  std::shared_ptr<void> device_memory;
-};
-
-// A graph compiled for one backend. Any number of threads may submit it at once.
-class Partition {
- public:
-  virtual ~Partition() = default;
-  // Consumes `inputs` and assigns `outputs`, whose content may not be ready until Backend::wait.
-  virtual void submit(std::span<Buffer> inputs, std::span<Buffer> outputs, const Run& run) const = 0;
-};
-
-// One device, serving one model: it holds that model's weights and caches.
+// One device, serving one model: it holds that model's weights and caches. The host's executor runs every graph, so a
+// backend's work is to rewrite it into ops of its own. As it stands this is the `reference` device.
 class Backend {
  public:
+  // Plans and idle working memory stay within `cache_budget` bytes together.
+  explicit Backend(size_t cache_budget)
+      : plans_(plan_budget(cache_budget)), idle_frames_(cache_budget - plan_budget(cache_budget)) {}
   virtual ~Backend() = default;
 
-  // These rewrite the whole graph before it is cut into partitions: first in the IR's own ops, then for the device.
+  // First in the IR's own ops, then for the device.
   virtual Graph simplify(Graph graph) { return graph; }
   virtual Graph optimize(Graph graph) { return graph; }
-  // What a backend does not accept runs on the host.
-  virtual bool accepts(const Node& node) const = 0;
-  virtual std::unique_ptr<const Partition> compile(Graph graph) = 0;
+  // For an op that runs its body somewhere else than on the host, the name of that device. Otherwise empty.
+  virtual std::string_view device_of(const Op& /*op*/) const { return {}; }
 
-  virtual Buffer upload(Tensor tensor, const Run& run) const = 0;
-  // Blocks until the run's submissions have finished.
-  virtual void wait(const Run& run) const = 0;
-  virtual Tensor download(Buffer buffer, const Run& run) const = 0;
+  size_t cached_bytes() const { return plans_.bytes() + idle_frames_.bytes(); }
+
+ protected:
+  // Planning is quick, so there is little to gain from remembering more than some hundreds of shapes.
+  static size_t plan_budget(size_t cache_budget) { return std::min(cache_budget / 4, size_t{32} << 20); }
+
+ private:
+  friend class Program;
+
+  PlanCache plans_;
+  LruCache<Frame> idle_frames_;
 };
 
 }  // namespace inferry

@@ -36,14 +36,19 @@ std::vector<Type> infer_from_values(const Node& node, const Eval& io) {
 
 }  // namespace
 
-class Executor::StepEval final : public Eval {
+class Executor::StepEval final : public RunEval {
  public:
-  StepEval(const Executor& executor, const Plan::Step& step, Frame& frame, const Run& run)
-      : Eval(frame.slots.data(), executor.slots_.inputs(*step.node), executor.slots_.outputs(*step.node)),
+  StepEval(const Executor& executor, const Plan::Step& step, Frame& frame, const Run& run,
+           std::vector<StepTime>* profile)
+      : RunEval(frame.slots.data(), executor.slots_.inputs(*step.node), executor.slots_.outputs(*step.node)),
         executor_(executor),
         step_(step),
         frame_(frame),
-        run_(run) {}
+        run_(run),
+        profile_(profile) {}
+
+  const Run& run() const override { return run_; }
+  std::vector<StepTime>* profile() const override { return profile_; }
 
   Tensor take_input(int index) override {
     const std::span<const int> inputs = executor_.slots_.inputs(*step_.node);
@@ -72,6 +77,7 @@ class Executor::StepEval final : public Eval {
   const Plan::Step& step_;
   Frame& frame_;
   const Run& run_;
+  std::vector<StepTime>* profile_;
 };
 
 size_t Frame::bytes() const {
@@ -124,10 +130,10 @@ void Executor::bind(std::span<const Tensor> inputs, Frame& frame) const {
   }
 }
 
-void Executor::run_step(const Plan::Step& step, Frame& frame, const Run& run) const {
+void Executor::run_step(const Plan::Step& step, Frame& frame, const Run& run, std::vector<StepTime>* profile) const {
   const Op& op = step.node->op;
   const OpTraits& traits = op.traits();
-  StepEval io(*this, step, frame, run);
+  StepEval io(*this, step, frame, run, profile);
   const std::vector<Type> inferred = step.infers_at_run ? infer_from_values(*step.node, io) : std::vector<Type>();
 
   bool has_elements = traits.makes_outputs || traits.is_stateful;
@@ -162,9 +168,10 @@ void Executor::run(std::span<Tensor> inputs, std::span<Tensor> outputs, Frame& f
   for (const Plan::Step& step : frame.plan->steps) {
     const Node& node = *step.node;
     const auto start = profile != nullptr ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
+    const size_t entries = profile != nullptr ? profile->size() : 0;
     try {
       run.check();
-      run_step(step, frame, run);
+      run_step(step, frame, run, profile);
     } catch (const Error& error) {
       throw error.about(to_string(node.origin));
     } catch (const std::bad_alloc&) {
@@ -172,7 +179,7 @@ void Executor::run(std::span<Tensor> inputs, std::span<Tensor> outputs, Frame& f
           .about(to_string(node.origin))
           .with_remedy("Use a smaller input or batch, or raise the memory limit.");
     }
-    if (profile != nullptr) {
+    if (profile != nullptr && profile->size() == entries) {
       const auto time = std::chrono::steady_clock::now() - start;
       profile->push_back(
           {node.origin.node, node.op.describe(), to_string(frame.slots[slots_.of({&node})].shape()), time});

@@ -28,6 +28,15 @@ struct Frame {
   size_t bytes() const;
 };
 
+// What the ops of an Executor see.
+class RunEval : public Eval {
+ public:
+  using Eval::Eval;
+  virtual const Run& run() const = 0;
+  // Null unless the step is being timed. An op that adds entries of its own gets no other.
+  virtual std::vector<StepTime>* profile() const = 0;
+};
+
 // Runs a graph step by step in host memory. Thread-safe, given a frame for each thread.
 class Executor {
  public:
@@ -47,7 +56,7 @@ class Executor {
   class StepEval;
 
   void bind(std::span<const Tensor> inputs, Frame& frame) const;
-  void run_step(const Plan::Step& step, Frame& frame, const Run& run) const;
+  void run_step(const Plan::Step& step, Frame& frame, const Run& run, std::vector<StepTime>* profile) const;
 
   std::string id_;
   std::shared_ptr<const Graph> graph_;

@@ -7,35 +7,30 @@
 
 namespace inferry {
 
-// A graph compiled for a device: partitions, in order, with copies wherever a value changes sides. Thread-safe.
+// A graph compiled for a device. Thread-safe.
 class Program {
  public:
-  // `host` runs what `device` does not accept, and may be the same backend. Both must outlive the Program.
-  Program(Graph graph, Backend& device, Backend& host);
+  // The backend must outlive the Program.
+  Program(Graph graph, Backend& backend);
+  ~Program();
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
 
   // The results share memory with nothing else.
   std::vector<Tensor> run(std::vector<Tensor> inputs, const Run& run) const;
 
+  // In the order that the nodes run. Constants and the arithmetic on shapes are left out.
+  std::vector<Placement> placement() const;
   // The graph before it was fitted to the device, without its weights.
   const Graph& outline() const { return outline_; }
   // Roughly what the Program holds besides weights.
-  size_t bytes() const { return bytes_; }
+  size_t bytes() const;
 
  private:
-  // Values that cross partitions are numbered: first the inputs, then each stage's outputs in turn.
-  struct Stage {
-    Backend* backend;
-    std::unique_ptr<const Partition> partition;
-    std::vector<size_t> inputs;
-    size_t output_count;
-  };
-
-  void cut(const Graph& graph, Backend& device, Backend& host);
-
+  Backend& backend_;
   Graph outline_;
-  std::vector<Stage> stages_;
-  std::vector<size_t> outputs_;
-  size_t bytes_ = 0;
+  std::shared_ptr<const Graph> graph_;
+  std::unique_ptr<const Executor> executor_;
 };
 
 }  // namespace inferry

@@ -19,8 +19,13 @@ constexpr std::chrono::minutes kReplayTime{10};
 constexpr std::chrono::seconds kMadeUpTime{2};
 
 void apply_serving_settings(const Setting& section, CompileOptions& compile, QueueSettings& queue) {
-  section.allow_keys({"device", "threads", "precision", "queue", "concurrency", "max_batch", "batch_delay_ms"});
+  section.allow_keys(
+      {"device", "device_memory_mb", "threads", "precision", "queue", "concurrency", "max_batch", "batch_delay_ms"});
   if (const Setting* device = section.find("device")) compile.device = device->text();
+  if (const Setting* size = section.find("device_memory_mb")) {
+    const auto most = static_cast<int64_t>(std::min<uint64_t>(SIZE_MAX >> 20, INT32_MAX));
+    compile.device_memory_budget = static_cast<size_t>(size->integer(1, most)) << 20;
+  }
   if (const Setting* threads = section.find("threads")) compile.threads = static_cast<int>(threads->integer(0, 4096));
   if (const Setting* precision = section.find("precision")) {
     compile.precision = precision->choice({"exact", "fast"}) == 0 ? Precision::exact : Precision::fast;

@@ -35,7 +35,7 @@ TEST(Attention, AnyLayoutMaskAndLength) {
           return Values{by_head(matmul(b, b.emit(Softmax{3}, {scores}), by_head(in[2])))};
         },
         1e-5, 2e-6);
-    EXPECT_TRUE(batch == 0 || t.kernels() == "Attention\n") << t.kernels();
+    EXPECT_TRUE(batch == 0 || !tests_cpu() || t.kernels() == "Attention\n") << t.kernels();
   });
 }
 
@@ -54,6 +54,7 @@ TEST(Attention, AsPyTorchExportsIt) {
           return Values{matmul(b, b.emit(Softmax{3}, {matmul(b, mul(b, by_head(0), 0.6), keys)}), by_head(2))};
         },
         1e-5, 2e-6);
+    if (!tests_cpu()) return;
     EXPECT_NE(t.kernels().find("Attention"), std::string::npos) << t.kernels();
   });
 }

@@ -87,6 +87,7 @@ TEST(Loops, RecurrentLayersKeepTheirAnswersHoweverTheyAreSpelled) {
     fused += t.kernels().find("Scan fused x2") != std::string::npos ? 1 : 0;
     recognised += t.kernels().find("Recurrent packed x2") != std::string::npos ? 1 : 0;
   });
+  if (!tests_cpu()) return;
   EXPECT_GE(recognised, 10);
   EXPECT_GE(fused + recognised, 90) << "all but the cells with no kernel, and those whose weights are fed";
 }

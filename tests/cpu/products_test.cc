@@ -81,8 +81,13 @@ TEST(MatMul, BatchesThatBroadcast) {
     const int64_t columns = t.between(1, 150);
     const int64_t heads = t.between(1, 3);
     const MatMul op{t.one_in(2)};
-    t.data({t.batch(), t.pick<int64_t>({1, heads}), t.between(1, 110), depth});
-    t.data({t.pick<int64_t>({1, heads}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns});
+    // A denormal times infinity is NaN where denormals are flushed, and a GPU's libraries keep them.
+    const auto flush = [](Tensor& operand) {
+      for (float& value : operand.values<float>())
+        value = tests_cpu() || std::fpclassify(value) != FP_SUBNORMAL ? value : 0;
+    };
+    flush(t.data({t.batch(), t.pick<int64_t>({1, heads}), t.between(1, 110), depth}));
+    flush(t.data({t.pick<int64_t>({1, heads}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns}));
     const auto recipe = [&](Builder& b, const Values& in) { return Values{b.emit(op, in)}; };
     t.expect_sums_close(recipe, recipe, kTolerance);
   });
@@ -145,7 +150,7 @@ TEST(Conv, PointwiseThenDepthwise) {
       return recipe(b, in);
     };
     t.expect_sums_close(recipe, sums, kTolerance);
-    EXPECT_TRUE(image[0] == 0 || t.kernels().find(", depthwise") != std::string::npos) << t.kernels();
+    EXPECT_TRUE(image[0] == 0 || !tests_cpu() || t.kernels().find(", depthwise") != std::string::npos) << t.kernels();
   });
 }
 
@@ -188,6 +193,7 @@ TEST(Conv, WinogradThenMaxPool) {
       return recipe(b, in);
     };
     t.expect_sums_close(recipe, sums, kWinogradTolerance);
+    if (!tests_cpu()) return;
     EXPECT_THAT(t.kernels(), testing::AnyOf(testing::HasSubstr("max 2x2"), testing::HasSubstr("Pack")));
   });
 }
@@ -216,6 +222,7 @@ TEST(Conv, FirstLayersInBands) {
           return Values{b.emit(pool, {b.emit(second, {between, in[2], in[3]})})};
         },
         1e-5, 1e-5);
+    if (!tests_cpu()) return;
     EXPECT_THAT(t.kernels(), testing::AnyOf(testing::HasSubstr("clamp, 3x3, max"), testing::HasSubstr("Pack")));
   });
 }

@@ -41,6 +41,7 @@ TEST(Tables, AProductOfLookedUpRowsIsKept) {
         0, 3e-6);
     kept += t.kernels().find("kept by row") != std::string::npos ? 1 : 0;
   });
+  if (!tests_cpu()) return;
   EXPECT_GT(kept, 25);
 }
 
@@ -63,6 +64,7 @@ TEST(Tables, ARecurrentLayerKeepsItsInputsProducts) {
         1e-5, 5e-6);
     kept += t.kernels().find("kept by row") != std::string::npos ? 1 : 0;
   });
+  if (!tests_cpu()) return;
   EXPECT_GT(kept, 15);
 }
 

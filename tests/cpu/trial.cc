@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 #include "backends/cpu/kernels/isa.h"
@@ -9,6 +10,23 @@
 #include "runtime/program.h"
 
 namespace inferry {
+namespace {
+
+const char* tested_device() {
+  const char* const name = std::getenv("INFERRY_TEST_DEVICE");
+  return name != nullptr ? name : "cpu";
+}
+
+void expect_sums_on_device(const Program& program) {
+  for (const Placement& node : program.placement()) {
+    const bool is_sums = node.op.starts_with("Conv") || node.op == "MatMul" || node.op == "Recurrent";
+    EXPECT_FALSE(is_sums && node.device == "cpu") << node.op;
+  }
+}
+
+}  // namespace
+
+bool tests_cpu() { return std::string_view(tested_device()) == "cpu"; }
 
 Shape Trial::shape(int rank, int64_t largest) {
   Shape result;
@@ -64,7 +82,7 @@ void Trial::weights(const Shape& shape, float scale) { operands_.push_back({unif
 
 void Trial::given(Tensor tensor) { operands_.push_back({std::move(tensor)}); }
 
-std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>& operands, bool on_cpu,
+std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>& operands, bool is_tested,
                                Precision precision) {
   Builder builder;
   Values values;
@@ -77,10 +95,11 @@ std::vector<Tensor> Trial::run(const Recipe& recipe, const std::vector<Operand>&
     values.push_back(operand.is_constant ? builder.constant(operand.tensor) : builder.input(type));
     if (!operand.is_constant) feeds.push_back(operand.tensor);
   }
-  CompileOptions settings{.device = on_cpu ? "cpu" : "reference", .precision = precision};
+  CompileOptions settings{.device = is_tested ? tested_device() : "reference", .precision = precision};
   if (one_in(4) && precision == Precision::exact) settings.weight_growth_budget = 0;
   const std::unique_ptr<Backend> backend = make_backend(settings);
-  const Program program(builder.finish(recipe(builder, values)), *backend, *backend);
+  const Program program(builder.finish(recipe(builder, values)), *backend);
+  if (is_tested && !tests_cpu()) expect_sums_on_device(program);
   std::vector<StepTime> profile;
   const RunOptions options{.threads = static_cast<int>(between(1, 2)), .profile = &profile};
   std::vector<Tensor> results = program.run(feeds, Run(options, 0));
@@ -140,6 +159,8 @@ void Trial::expect_sums_close(const Recipe& recipe, const Recipe& sums, double t
 }
 
 void for_trials(int count, const std::function<void(Trial&)>& test) {
+  if (const char* most = std::getenv("INFERRY_TEST_TRIALS"); most != nullptr && !tests_cpu())
+    count = std::min(count, std::atoi(most));
   for (int seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Trial trial(seed);

@@ -59,7 +59,7 @@ class Trial {
   };
 
   Tensor uniform(const Shape& shape, float scale);
-  std::vector<Tensor> run(const Recipe& recipe, const std::vector<Operand>& operands, bool on_cpu,
+  std::vector<Tensor> run(const Recipe& recipe, const std::vector<Operand>& operands, bool is_tested,
                           Precision precision = Precision::exact);
   void compare(const Recipe& recipe, const std::vector<Tensor>* scales, double relative, double absolute);
 
@@ -68,6 +68,9 @@ class Trial {
   std::vector<Operand> operands_;
   std::string kernels_;
 };
+
+// INFERRY_TEST_DEVICE puts another device in the CPU's place, and INFERRY_TEST_TRIALS then caps the trials of a test.
+bool tests_cpu();
 
 // Runs `count` trials, and stops at the first that fails.
 void for_trials(int count, const std::function<void(Trial&)>& test);

@@ -48,7 +48,7 @@ void run(const Program& program, const Tensor& input) { program.run({input}, Run
 TEST(Memory, ARepeatedRunAllocatesNothingForItsSteps) {
   const auto count = [](int blocks) {
     cpu::CpuBackend backend(256 * kMiB, 256 * kMiB);
-    const Program program(convnet(blocks, 32), backend, backend);
+    const Program program(convnet(blocks, 32), backend);
     const Tensor input = filled_tensor({1, 20, 20, 32}, 1);
     run(program, input);
     const int64_t before = allocations;
@@ -61,7 +61,7 @@ TEST(Memory, ARepeatedRunAllocatesNothingForItsSteps) {
 TEST(Memory, StaysInItsBudgetOverManyShapesAndShrinksAfterAHugeOne) {
   constexpr size_t kBudget = 8 * kMiB;
   cpu::CpuBackend backend(kBudget, 0);
-  const Program program(convnet(1, 1), backend, backend);
+  const Program program(convnet(1, 1), backend);
   const size_t resident = resident_bytes();
   Tensor pixels = filled_tensor({10'000}, 1);
   for (int64_t length = 1; length <= 10'000; ++length) {
@@ -79,7 +79,7 @@ TEST(Memory, StaysInItsBudgetOverManyShapesAndShrinksAfterAHugeOne) {
 
 TEST(Memory, AnArenaWithinTheBudgetShrinksToo) {
   cpu::CpuBackend backend(1024 * kMiB, 0);
-  const Program program(convnet(1, 4), backend, backend);
+  const Program program(convnet(1, 4), backend);
   run(program, filled_tensor({1, 1000, 1000, 4}, 1));
   EXPECT_GT(backend.cached_bytes(), 30 * kMiB);
   for (int i = 0; i < 64; ++i) run(program, filled_tensor({1, 8, 8, 4}, 1));

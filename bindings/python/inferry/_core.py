@@ -58,7 +58,7 @@ def load(
 
 
 def compile_model(
-    model: Model | Source, device_name: str = "AUTO", config: Mapping[str, Any] | None = None
+    model: Model | Source, device_name: str = "CPU", config: Mapping[str, Any] | None = None
 ) -> CompiledModel:
     settings = _settings({"device": device_name, **(config or {})})
     if not isinstance(model, Model):
@@ -103,6 +103,6 @@ class Core:
         return Model(_origin(model, weights, tags), signature)
 
     def compile_model(
-        self, model: Model | Source, device_name: str = "AUTO", config: Mapping[str, Any] | None = None
+        self, model: Model | Source, device_name: str = "CPU", config: Mapping[str, Any] | None = None
     ) -> CompiledModel:
         return compile_model(model, device_name, config)

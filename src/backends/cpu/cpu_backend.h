@@ -3,15 +3,15 @@
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/lowering.h"
 #include "passes/passes.h"
-#include "runtime/host_backend.h"
+#include "runtime/backend.h"
 
 namespace inferry::cpu {
 
-// The host backend, given a graph that has been simplified and lowered to the CPU's kernels.
-class CpuBackend final : public HostBackend {
+// Simplifies a graph, and lowers it to the CPU's kernels.
+class CpuBackend final : public Backend {
  public:
   CpuBackend(size_t cache_budget, size_t growth_budget, Precision precision = Precision::exact)
-      : HostBackend(cache_budget), store_(growth_budget, precision) {
+      : Backend(cache_budget), store_(growth_budget, precision) {
     isa();
   }
 

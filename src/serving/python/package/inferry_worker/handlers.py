@@ -124,9 +124,10 @@ class ServiceHandler(Handler):
         kind = _the_only(own or leaves, module, "exactly one service class that no other derives from")
 
         manifest = self.context.manifest
-        self._service = kind(
-            manifest["Model"].get("Model-Name", settings.name), settings.folder, manifest, settings.gpu
-        )
+        # Without --gpu, a service may choose for itself by declaring `gpu=0`.
+        declared = getattr(inspect.signature(kind).parameters.get("gpu"), "default", None)
+        gpu = declared if settings.gpu is None and type(declared) is int else settings.gpu
+        self._service = kind(manifest["Model"].get("Model-Name", settings.name), settings.folder, manifest, gpu)
         if not settings.wrapped:
             self._service.initialize(self.context)
 

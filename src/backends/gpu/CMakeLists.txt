@@ -1,0 +1,45 @@
+# Each driver is a module, so that only a process which asks for a GPU needs the vendors' libraries.
+# Those leak on purpose and are not instrumented, so a build with sanitizers goes without.
+if(INFERRY_SANITIZERS)
+  return()
+endif()
+
+function(inferry_driver name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(inferry_${name} MODULE ${sources} ${PROJECT_SOURCE_DIR}/src/base/error.cc)
+  target_include_directories(inferry_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(inferry_${name} PRIVATE fmt::fmt ${ARGN})
+  target_link_options(inferry_${name} PRIVATE LINKER:--no-undefined)
+  add_dependencies(inferry_backends inferry_${name})
+  install(TARGETS inferry_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+endfunction()
+
+find_package(OpenCL QUIET)
+find_path(CLBLAST_INCLUDE_DIR clblast.h)
+find_library(CLBLAST_LIBRARY clblast)
+if(OpenCL_FOUND AND CLBLAST_INCLUDE_DIR AND CLBLAST_LIBRARY)
+  inferry_driver(opencl OpenCL::OpenCL ${CLBLAST_LIBRARY})
+  target_include_directories(inferry_opencl SYSTEM PRIVATE ${CLBLAST_INCLUDE_DIR})
+  target_compile_definitions(inferry_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
+else()
+  message(STATUS "OpenCL or CLBlast was not found, so the OpenCL module is left out")
+endif()
+
+if(INFERRY_CUDA_ROOT)
+  # The folder `nvidia` of NVIDIA's wheels, whose libraries have only versioned names, a conda prefix, or a toolkit.
+  set(folders cu13 cudnn targets/${CMAKE_SYSTEM_PROCESSOR}-linux .)
+  list(TRANSFORM folders PREPEND ${INFERRY_CUDA_ROOT}/)
+  add_library(inferry_nvidia INTERFACE)
+  foreach(header cuda_runtime_api cudnn)
+    find_path(CUDA_${header}_FOLDER ${header}.h HINTS ${folders} PATH_SUFFIXES include REQUIRED)
+    target_include_directories(inferry_nvidia SYSTEM INTERFACE ${CUDA_${header}_FOLDER})
+  endforeach()
+  foreach(library cudart.so.13 cublasLt.so.13 nvrtc.so.13 cudnn.so.9)
+    find_library(CUDA_${library} lib${library} HINTS ${folders} PATH_SUFFIXES lib lib64 REQUIRED)
+    target_link_libraries(inferry_nvidia INTERFACE ${CUDA_${library}})
+  endforeach()
+  inferry_driver(cuda inferry_nvidia)
+  # In a wheel, NVIDIA's own are two folders up.
+  set_property(TARGET inferry_cuda APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib
+                                                                 $ORIGIN/../../nvidia/cudnn/lib)
+endif()

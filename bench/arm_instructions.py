@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from models import prepare
 from runtimes import BUILD
+from workloads import SIDE, model_file
 
 BENCH = Path(__file__).resolve().parent
 MARK = b" getppid("
@@ -82,11 +82,10 @@ def main() -> None:
         program, picture = Path(scratch, "two_runs"), Path(scratch, "picture")
         options += [f"-I{headers}", f"-L{libraries}", f"-Wl,-rpath,{libraries},--allow-shlib-undefined"]
         subprocess.run([compiler, BENCH / "arm_two_runs.c", "-o", program, *options], check=True)
+        np.random.default_rng(0).standard_normal((3, SIDE, SIDE), np.float32).tofile(picture)
         for name in arguments.models:
-            workload = prepare(name, BUILD / "bench")
-            np.load(workload.inputs["input"]).tofile(picture)
-            command = [*settings["CMAKE_CROSSCOMPILING_EMULATOR"].split(";"), str(program), str(workload.model)]
-            print(f"{workload.name}: {count(command, picture) / 1e6:.1f} million instructions", flush=True)
+            command = [*settings["CMAKE_CROSSCOMPILING_EMULATOR"].split(";"), str(program), str(model_file(name))]
+            print(f"{name}: {count(command, picture) / 1e6:.1f} million instructions", flush=True)
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def time_inferry(
     """The median time, and the relative error."""
     inputs, outputs = model.with_name("input.npy"), model.with_name("outputs.npz")
     np.save(inputs, given.numpy())
-    call = [model, "--device", arguments.device, "--precision", precision, "--input", f"input={inputs}"]
+    call = [str(model), "--device", arguments.device, "--precision", precision, "--input", f"input={inputs}"]
     subprocess.run([arguments.inferry, "run", *call, "--save", outputs], check=True, stdout=subprocess.DEVNULL)
     command = [arguments.inferry, "bench", *call, "--json", "--seconds", str(arguments.seconds)]
     report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

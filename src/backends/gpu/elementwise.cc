@@ -136,7 +136,7 @@ Operands lower_cast(const Lowering& in) {
 
 std::string code_for(const Unary& op, ElementType type) {
   if (type == f32) return float_code(op);
-  const std::string negated = "-" + wrapping(type) + "{0}";
+  std::string negated = "-" + wrapping(type) + "{0}";
   switch (op.kind) {
     case UnaryKind::abs: return "{0} < 0 ? " + negated + " : " + wrapping(type) + "{0}";
     case UnaryKind::neg: return negated;

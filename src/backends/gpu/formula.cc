@@ -76,8 +76,8 @@ int Formula::append(const Formula& other) {
   return positions.back();
 }
 
-Formula Formula::apply(ScriptWriter& writer, std::string name, std::string code, ElementType type, const Shape& shape,
-                       std::vector<Formula> operands) {
+Formula Formula::apply(ScriptWriter& writer, const std::string& name, const std::string& code, ElementType type,
+                       const Shape& shape, std::vector<Formula> operands) {
   for (Formula& operand : operands) {
     if (operand.has_arithmetic() && operand.shape_.count() < shape.count()) operand = operand.in_memory(writer);
   }

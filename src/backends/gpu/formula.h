@@ -13,8 +13,8 @@ class Formula {
   static Formula scalar(const Tensor& value);
   // `code` is C, with {0}, {1}... for the operands, which broadcast to `shape`. Operands are computed first if that
   // would repeat their work, or make too large a kernel.
-  static Formula apply(ScriptWriter& writer, std::string name, std::string code, ElementType type, const Shape& shape,
-                       std::vector<Formula> operands);
+  static Formula apply(ScriptWriter& writer, const std::string& name, const std::string& code, ElementType type,
+                       const Shape& shape, std::vector<Formula> operands);
 
   const Shape& shape() const { return shape_; }
   ElementType element() const { return terms_.back().type; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "backends/gpu/lowering.h"
 #include "graph/builder.h"
@@ -27,7 +28,7 @@ class Placer {
 
   Graph run() {
     for (const auto& node : graph_.nodes()) classify(*node);
-    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) keep_head_on_host(**node);
+    for (const auto& node : std::views::reverse(graph_.nodes())) keep_head_on_host(*node);
     for (const auto& node : graph_.nodes()) {
       keep_tail_on_host(*node);
       assign_stage(*node);

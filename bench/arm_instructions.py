@@ -65,6 +65,17 @@ def count(command: list[str], picture: Path) -> int:
             os.close(reader)
 
 
+def board_root(folder: Path, sysroot: Path) -> Path:
+    """The sysroot, with a Cortex-A53's /proc/cpuinfo: ONNX Runtime crashes on the host's."""
+    (folder / "proc").mkdir(parents=True)
+    for name in ("lib", "usr"):
+        (folder / name).symlink_to(sysroot / name)
+    core = "Features\t: fp asimd\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd03\n"
+    cores = [f"processor\t: {index}\n{core}CPU revision\t: 4\n\n" for index in range(os.cpu_count() or 1)]
+    (folder / "proc/cpuinfo").write_text("".join(cores))
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("arch", choices=["armv7", "aarch64"])
@@ -83,8 +94,11 @@ def main() -> None:
         options += [f"-I{headers}", f"-L{libraries}", f"-Wl,-rpath,{libraries},--allow-shlib-undefined"]
         subprocess.run([compiler, BENCH / "arm_two_runs.c", "-o", program, *options], check=True)
         np.random.default_rng(0).standard_normal((3, SIDE, SIDE), np.float32).tofile(picture)
+        emulator = settings["CMAKE_CROSSCOMPILING_EMULATOR"].split(";")
+        if peer:
+            emulator += ["-L", str(board_root(Path(scratch, "root"), Path(settings["CMAKE_SYSROOT"])))]
         for name in arguments.models:
-            command = [*settings["CMAKE_CROSSCOMPILING_EMULATOR"].split(";"), str(program), str(model_file(name))]
+            command = [*emulator, str(program), str(model_file(name))]
             print(f"{name}: {count(command, picture) / 1e6:.1f} million instructions", flush=True)
 
 

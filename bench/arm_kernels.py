@@ -22,7 +22,7 @@ TARGETS = {
 BRANCH = re.compile(r"(?:b\.?(?:[a-z]{2})?(?:\.[nw])?|[ct]bn?z)\s+(?:\S+, )*([0-9a-f]+) <")
 MULTIPLY_ADD = re.compile(r"(?:v(?:ml|fm)[as]\.f32|fml[as])\s+([qsv])")
 ARITHMETIC = re.compile(r"(?:v(?:add|sub|mul|ml[as]|fm[as])\.f32|f(?:add|sub|mul|ml[as]|madd))\s+([qsv])")
-VECTOR_ON_STACK = re.compile(r"(?:v(?:ld|st)\w+\s+d|(?:ld|st)u?[rp]\s+q).*\[sp")
+VECTOR_ON_STACK = re.compile(r"(?:v(?:ld|st)[\w.]+\s+\{?d|(?:ld|st)u?[rp]\s+q).*\[sp")
 
 
 def functions(file: Path, target: Target) -> Iterator[tuple[str, dict[int, str]]]:
@@ -76,7 +76,7 @@ def main() -> None:
     for name, code in functions(arguments.file, target):
         if not re.search(arguments.functions, name):
             continue
-        short_name = re.sub(r"inferry::cpu::N_NEON::|\(anonymous namespace\)::", "", name).partition("(")[0]
+        short_name = re.sub(r"inferry::cpu::N_NEON::|\(anonymous namespace\)::", "", name).rpartition("(")[0]
         print(f"{short_name}: {summary(list(code.values()))}")
         for body in innermost_loops(code):
             if (work := multiply_adds(body)) < 16:

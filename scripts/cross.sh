@@ -29,7 +29,8 @@ compile() {
   cmake -S . -B "$build" -G Ninja --toolchain "$PWD/cmake/toolchains/$arch.cmake" \
     -DCMAKE_CXX_COMPILER="$(command -v "$cxx")" -DCMAKE_SYSROOT="$sysroot" \
     -DCMAKE_CROSSCOMPILING_EMULATOR="$qemu;-L;$sysroot;-E;LD_LIBRARY_PATH=$PWD/$build/lib" \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib -DINFERRY_GRPC=OFF -DINFERRY_TESTS=OFF "$@"
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib -DINFERRY_GRPC=OFF -DINFERRY_GPU=OFF \
+    -DINFERRY_TESTS=OFF "$@"
   cmake --build "$build" --parallel "$(nproc)"
 }
 

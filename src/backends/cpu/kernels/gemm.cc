@@ -26,7 +26,7 @@ constexpr int kLineBytes = 64;
 constexpr int kLineFloats = kLineBytes / sizeof(float);
 
 // A lone row has too few sums in one panel to hide the latency of a multiply-add, so it takes several panels at once.
-constexpr int kWideVectors = 8;
+constexpr int kWideVectors = HWY_ARCH_ARM_V7 ? 4 : 8;  // ARMv7 has no registers for more.
 
 // Some rows of a, times some whole panels of b or the last, narrower one.
 struct Strip {

@@ -156,7 +156,14 @@ HWY_INLINE Vector clamp(Vector x, float low, float high) { return at_most(splat(
 
 HWY_INLINE Vector hard_swish(Vector x) { return x * clamp(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), 0, 1); }
 
-HWY_INLINE Vector prelu(Vector x, Vector slope) { return hn::IfThenElse(x < splat(0), x * slope, x); }
+HWY_INLINE Vector prelu(Vector x, Vector slope) {
+#if HWY_ARCH_ARM_V7
+  // GCC compares floats one lane at a time there, which confines the caller's sums to half of the registers.
+  return hn::IfNegativeThenElse(x, x * slope, x);
+#else
+  return hn::IfThenElse(x < splat(0), x * slope, x);
+#endif
+}
 
 // Applies the activation to an array of vectors, deciding once for all of them. load(row, i) gives the columns that
 // vector i has of a row.

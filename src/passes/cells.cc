@@ -397,6 +397,23 @@ class CellFinder {
   Value recalled_bias_;
 };
 
+// What the value would be without the reversal of `axis` that went into it, or null.
+Value unreversed(Builder& b, Value value, int axis) {
+  if (uniform_value(value)) return value;
+  const Op& op = value.node->op;
+  if (op == Op(Slice{{axis}, {-1}})) return value.dims() == value.operand(0).dims() ? value.operand(0) : Value();
+  const auto* moved = op.as<Transpose>();
+  const auto is_further_in = [axis](const auto* view) {
+    return view != nullptr && !view->axes.empty() && view->axes.front() > axis;
+  };
+  const bool keeps_axis = is_further_in(op.as<Squeeze>()) || is_further_in(op.as<Unsqueeze>()) ||
+                          (op.as<Expand>() != nullptr && value.operand(0).rank() == value.rank());
+  if (moved == nullptr && !keeps_axis) return {};
+  Values inputs = value.node->inputs;
+  inputs[0] = unreversed(b, inputs[0], moved != nullptr ? moved->order[axis] : axis);
+  return inputs[0] ? b.emit(op, inputs) : Value();
+}
+
 }  // namespace
 
 Rule recurrent_rule(Purpose purpose) {
@@ -420,6 +437,21 @@ Values take_last_state(const Patch& p) {
   const bool is_last = steps > 0 && (index == Dims{steps - 1} || (index == Dims{-1} && op->negative_from_end));
   const bool is_held = layer->masked_steps_output_h || uniform_value(every_h.operand(Recurrent::kMask)) == 1;
   return is_last && is_held ? Values{squeeze(p.builder(), {every_h.node, 1}, {0})} : Values{};
+}
+
+Values read_backwards(const Patch& p) {
+  const auto* layer = p.is<Recurrent>();
+  if (layer == nullptr || layer->direction != Direction::forward || uniform_value(p.input(Recurrent::kX))) return {};
+  Values inputs = p.inputs();
+  for (const int input : {Recurrent::kX, Recurrent::kMask}) {
+    inputs[input] = unreversed(p.builder(), inputs[input], 0);
+    if (!inputs[input]) return {};
+  }
+  Recurrent backwards = *layer;
+  backwards.direction = Direction::reverse;
+  Values outputs = p.builder().emit_all(backwards, inputs);
+  outputs[0] = reverse(p.builder(), outputs[0], 0);
+  return outputs;
 }
 
 Value padded_to_length(Builder& b, Value collected, Value turns, Value length) {

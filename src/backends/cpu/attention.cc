@@ -6,6 +6,7 @@
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/reduce.h"
+#include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/parallel.h"
 #include "base/memory.h"
 #include "base/view.h"
@@ -98,10 +99,13 @@ void Attention::evaluate(Eval& io) const {
     strides[i] = broadcast_strides(io.input(i).shape(), rank);
     if (i != kMask) strides[i] = in_order(strides[i], orders[i]);
   }
-  Order back(rank);
-  for (int axis = 0; axis < rank; ++axis) back[result_order[axis]] = axis;
-  const Shape shape = in_order(io.output().shape(), back);
-  const Shape out_strides = in_order(broadcast_strides(io.output().shape(), rank), back);
+  const Shape dense = broadcast_strides(io.output().shape(), rank);
+  Shape shape = dense;
+  Shape out_strides = dense;
+  for (int axis = 0; axis < rank; ++axis) {
+    shape[result_order[axis]] = io.output().dim(axis);
+    out_strides[result_order[axis]] = dense[axis];
+  }
   const int64_t rows = shape[down];
   const int64_t width = shape[across];
   const int64_t depth = io.input(kQueries).shape().back();
@@ -133,10 +137,11 @@ void Attention::evaluate(Eval& io) const {
         const int64_t query_stride = strides[kQueries][down];
         gemm({count, depth, length, start_of(kQueries) + row * query_stride, query_stride, keys, scores, length});
         if (scale != 1) apply(scaling.kind, scores, scale, scores, count * length);
-        for (int64_t i = 0; i < count && io.input_count() > kMask; ++i) {
-          const float* const mask = start_of(kMask) + (row + i) * strides[kMask][down];
-          const cpu::Operand added = strides[kMask][across] == 0 ? cpu::Operand(*mask) : cpu::Operand(mask);
-          apply(BinaryKind::add, scores + i * length, added, scores + i * length, length);
+        // A mask of one column still counts, since it may be infinite.
+        const bool is_spread = length > 1 && io.input_count() > kMask && strides[kMask][across] == 0;
+        for (int64_t column = 0; io.input_count() > kMask && column < (is_spread ? length : 1); ++column) {
+          add_rows({start_of(kMask) + row * strides[kMask][down], strides[kMask][down], scores + column, length, count,
+                    is_spread ? 1 : length});
         }
         softmax_each_row(scores, count, length, false, scores);
       }

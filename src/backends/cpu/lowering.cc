@@ -181,7 +181,7 @@ Values share_constants(const Patch& p, WeightStore& store) {
 Graph lower(Graph graph, WeightStore& store) {
   graph = rewrite_fully(std::move(graph), std::array<Rule, 4>{decompose, drop_integer_casts,
                                                               recurrent_rule(Purpose::running), take_last_state});
-  graph = rewrite(graph, std::array{Rule(fuse_attention)});
+  graph = rewrite(graph, std::array<Rule, 2>{fuse_attention, read_backwards});
   TableFinder layer_tables;
   const std::array<Rule, 5> packing{[&](const Patch& p) { return fuse_scan(p, store); },
                                     [&](const Patch& p) { return pack_weights(p, layer_tables, store); },

@@ -121,9 +121,14 @@ def open_tensorflow(work: Workload, feeds: list[Tensors], threads: int) -> Runne
             tf.compat.v1.saved_model.load(session, ["serve"], work.model)
         else:
             tf.import_graph_def(tf.compat.v1.GraphDef.FromString(Path(work.model).read_bytes()), name="")
-    tensor_of = {port["name"]: port["tensor"] for side in ("inputs", "outputs") for port in work.signature[side]}
-    fetches = [tensor_of.get(name, name) for name in work.outputs]
-    fed = [{tensor_of.get(name, name): value for name, value in feed.items()} for feed in feeds]
+    aliases = {port["name"]: port["tensor"] for side in ("inputs", "outputs") for port in work.signature[side]}
+
+    def tensor_of(name: str) -> str:
+        known: str = aliases.get(name, name)
+        return known if ":" in known else f"{known}:0"
+
+    fetches = [tensor_of(name) for name in work.outputs]
+    fed = [{tensor_of(name): value for name, value in feed.items()} for feed in feeds]
     return lambda index: session.run(fetches, fed[index])
 
 

@@ -119,6 +119,7 @@ Graph rewrite(const Graph& graph, std::span<const Rule> rules, bool* changed) {
   return sweep.finish();
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it takes the constants out of the graph's nodes.
 Graph rewrite_consuming(Graph graph, std::span<const Rule> rules, const std::function<void()>& forget_values,
                         bool* changed) {
   size_t weight_bytes = 0;

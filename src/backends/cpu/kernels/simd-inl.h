@@ -159,7 +159,8 @@ HWY_INLINE Vector hard_swish(Vector x) { return x * clamp(hn::MulAdd(x, splat(1.
 HWY_INLINE Vector prelu(Vector x, Vector slope) {
 #if HWY_ARCH_ARM_V7
   // GCC compares floats one lane at a time there, which confines the caller's sums to half of the registers.
-  return hn::IfNegativeThenElse(x, x * slope, x);
+  // Adding 0 clears the sign of -0.
+  return hn::IfNegativeThenElse(x + splat(0), x * slope, x);
 #else
   return hn::IfThenElse(x < splat(0), x * slope, x);
 #endif

@@ -5,7 +5,6 @@ Java and Spark need the jars of scripts/jar.sh. $SPARK_PYTHON may name another P
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -127,7 +126,7 @@ def rows(rounds: int, seconds: float) -> Iterator[Row]:
         "gRPC": (Caller.grpc, rounds),
         "REST, as JSON": (Caller.rest, rounds),
         "Command line, a process for each call": (Caller.command_line, 5 * rounds),
-        "Java": (Caller.java, 1),
+        "Java": (Caller.java, 2),
         "Spark, for each row": (Caller.spark, 1),
     }
     yield ["Interface", *(heading for width in WIDTHS for heading in (f"{width:,} floats (ms)", "Over C++"))]
@@ -138,6 +137,7 @@ def rows(rounds: int, seconds: float) -> Iterator[Row]:
             row: Row = [name]
             for caller in callers:
                 turns = [(caller.cpp(), way(caller)) for _ in range(count)]
-                plain, taken = (statistics.median(column) for column in zip(*turns, strict=True))
+                # A neighbour's burst on the host only ever adds, and is larger than what is measured here.
+                plain, taken = (min(column) for column in zip(*turns, strict=True))
                 row += [f"{taken:.2f}", "" if name == "C++" else f"{taken / plain - 1:+.0%}"]
             yield row

@@ -25,6 +25,13 @@ void copy_row(const T* from, int64_t from_step, T* to, int64_t to_step, int64_t 
   }
 }
 
+// Assigning a string is a call even where both are empty, as padding and fresh tensors are.
+void copy_row(const std::string* from, int64_t from_step, std::string* to, int64_t to_step, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (!from[i * from_step].empty() || !to[i * to_step].empty()) to[i * to_step] = from[i * from_step];
+  }
+}
+
 template <class T>
 void copy_as(const View& from, const View& to) {
   Shape shape = to.shape;

@@ -227,7 +227,12 @@ void ListConcat::evaluate(Eval& io) const {
     }
     length += length_of(item);
   }
-  Tensor joined(first.type(), with_axis(shared_sizes(first), axis, length.value()));
+  const Shape shape = with_axis(shared_sizes(first), axis, length.value());
+  if (items.size() == 1) {
+    io.output() = first.owned().reshaped(shape);
+    return;
+  }
+  Tensor joined(first.type(), shape);
   const View out(joined);
   for (int64_t at = 0; const Tensor& item : filled_in) {
     const View part = out.narrow(axis, at, length_of(item));

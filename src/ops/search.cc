@@ -133,13 +133,14 @@ void NonZero::evaluate(Eval& io) const {
   const int64_t count = std::ranges::count(x.values<bool>(), true);
   io.output() = Tensor(i64, {x.rank(), count});
   auto* out = io.output().data<int64_t>();
+  const std::span<const bool> flags = x.values<bool>();
   Shape index = Shape::filled(x.rank(), 0);
-  for (int64_t found = 0; const bool value : x.values<bool>()) {
-    if (value) {
-      for (int axis = 0; axis < x.rank(); ++axis) out[axis * count + found] = index[axis];
-      ++found;
+  for (int64_t found = 0, at = 0; found < count; ++found, ++at, next_index(index, x.shape())) {
+    if (!flags[at]) {
+      at = std::find(flags.begin() + at, flags.end(), true) - flags.begin();
+      index = index_at(at, x.shape(), x.rank());
     }
-    next_index(index, x.shape());
+    for (int axis = 0; axis < x.rank(); ++axis) out[axis * count + found] = index[axis];
   }
 }
 

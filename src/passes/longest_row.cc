@@ -5,6 +5,7 @@
 #include "ops/scan_form.h"
 #include "ops/shape.h"
 #include "passes/counters.h"
+#include "passes/patterns.h"
 #include "passes/rows.h"
 
 namespace inferry {
@@ -19,8 +20,6 @@ struct Floor {
   int64_t cap = INT64_MIN;
   Value lengths;
 };
-
-bool is_made_by(Value value, BinaryKind kind) { return value.node->op == Op(Binary{kind}); }
 
 class LongestRow {
  public:
@@ -39,13 +38,13 @@ class LongestRow {
     const Floor b = operand(1);
     if (a.lengths && b.lengths && a.lengths != b.lengths) return {};
     const Value lengths = a.lengths ? a.lengths : b.lengths;
-    if (is_made_by(value, BinaryKind::max)) return {std::max(a.least, b.least), std::max(a.cap, b.cap), lengths};
-    if (is_made_by(value, BinaryKind::min)) return {std::min(a.least, b.least), std::min(a.cap, b.cap), lengths};
+    if (is_binary(value, BinaryKind::max)) return {std::max(a.least, b.least), std::max(a.cap, b.cap), lengths};
+    if (is_binary(value, BinaryKind::min)) return {std::min(a.least, b.least), std::min(a.cap, b.cap), lengths};
     // The loop's first condition, which the count of turns is multiplied by.
-    const bool holds = (is_made_by(value, BinaryKind::less) && number(x) && a.least < b.least) ||
-                       (is_made_by(value, BinaryKind::bit_and) && is_flag(value) && a.least == 1 && b.least == 1);
+    const bool holds = (is_binary(value, BinaryKind::less) && number(x) && a.least < b.least) ||
+                       (is_binary(value, BinaryKind::bit_and) && is_flag(value) && a.least == 1 && b.least == 1);
     if (holds) return {1, 1};
-    if (!is_made_by(value, BinaryKind::mul)) return {};
+    if (!is_binary(value, BinaryKind::mul)) return {};
     const auto is_one = [this](Value factor, const Floor& floor) {
       return floor.least == 1 && (is_flag(factor) || number(factor));
     };
@@ -57,7 +56,7 @@ class LongestRow {
   bool marks_ended_rows(Value mask, Value lengths) const {
     if (mask.node->op != Op(Unsqueeze{{2}})) return false;
     const Value ended = mask.operand(0);
-    if (!is_made_by(ended, BinaryKind::less_equal) || ended.operand(0) != lengths) return false;
+    if (!is_binary(ended, BinaryKind::less_equal) || ended.operand(0) != lengths) return false;
     const Dims& dims = types_(ended.operand(1)).dims;
     return dims.size() == 2 && dims[1] == 1 && counts_from_zero(ended.operand(1));
   }
@@ -72,17 +71,11 @@ class LongestRow {
     return (widens(value) ? value.operand(0) : value).element() == ElementType::boolean;
   }
   bool adds_nothing(Value value) const {
-    return (is_made_by(value, BinaryKind::add) || is_made_by(value, BinaryKind::sub)) && number(value.operand(1)) == 0;
+    return (is_binary(value, BinaryKind::add) || is_binary(value, BinaryKind::sub)) && number(value.operand(1)) == 0;
   }
 
   const RowTypes& types_;
 };
-
-bool is_zeros(Value value) {
-  const Tensor* constant = (value.made_by<Expand>() != nullptr ? value.operand(0) : value).constant();
-  return constant != nullptr && constant->type() == ElementType::f32 &&
-         std::ranges::all_of(constant->values<float>(), [](float element) { return element == 0; });
-}
 
 }  // namespace
 
@@ -105,9 +98,9 @@ bool idles_after_each_row(const Node& scan, const RowTypes& types) {
 
     const auto kept = place_of(result.operand(1));
     const bool is_capture = kept >= captures && kept < std::ssize(body.inputs());
-    const bool idles = index < op.states
-                           ? kept == index
-                           : is_zeros(is_capture ? scan.inputs[Scan::kFirstState + kept] : result.operand(1));
+    const bool idles = index < op.states ? kept == index
+                                         : uniform_value(is_capture ? scan.inputs[Scan::kFirstState + kept]
+                                                                    : result.operand(1)) == 0.0;
     if (!idles) return false;
     ++index;
   }

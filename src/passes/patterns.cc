@@ -28,9 +28,7 @@ Values inline_graph(Builder& b, const Graph& graph, const Values& inputs) {
   return copies_of(graph.outputs());
 }
 
-Values operands_of(Value value, BinaryKind kind) {
-  return value.node->op == Op(Binary{kind}) ? value.node->inputs : Values{};
-}
+Values operands_of(Value value, BinaryKind kind) { return is_binary(value, kind) ? value.node->inputs : Values{}; }
 
 std::optional<double> uniform_value(Value value) {
   bool is_summed = false;

@@ -9,6 +9,11 @@ namespace inferry {
 // be null.
 Values inline_graph(Builder& b, const Graph& graph, const Values& inputs);
 
+inline bool is_binary(Value value, BinaryKind kind) {
+  const auto* op = value.made_by<Binary>();
+  return op != nullptr && op->kind == kind;
+}
+
 // The two operands, if this kind of Binary makes the value. Otherwise none.
 Values operands_of(Value value, BinaryKind kind);
 

@@ -8,6 +8,7 @@
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
+#include "passes/patterns.h"
 
 namespace inferry {
 namespace {
@@ -97,12 +98,48 @@ Value before_cast(Builder& b, Value value) {
   return grid.step == 1 && grid.low >= room.low && grid.high <= room.high ? value.operand(0) : Value();
 }
 
+// The bounds of a Slice that takes neighbours along the last axis alone.
+std::optional<std::pair<int64_t, int64_t>> columns_of(Value value) {
+  if (value.node->op != Op(Slice{{value.rank() - 1}, {1}})) return std::nullopt;
+  const Tensor* start = value.operand(1).constant();
+  const Tensor* end = value.operand(2).constant();
+  if (start == nullptr || end == nullptr) return std::nullopt;
+  return std::pair(to_integers(*start).front(), to_integers(*end).front());
+}
+
+// A deep product of whole numbers is imported in pieces that float32 sums exactly. This is that product, or null.
+Value rejoined_product(Builder& b, Value sum) {
+  Values pieces;
+  for (; is_binary(sum, BinaryKind::add) && std::ssize(pieces) < 2 * kMostNodes; sum = sum.operand(0))
+    pieces.push_back(sum.operand(1));
+  pieces.push_back(sum);
+  std::ranges::reverse(pieces);
+
+  Value x;
+  Values weights;
+  int64_t depth = 0;
+  for (const Value piece : pieces) {
+    if (piece.made_by<Cast>() == nullptr || piece.operand(0).node->op != Op(MatMul{})) return {};
+    const Value part = piece.operand(0).operand(0);
+    const Value rows = weights.emplace_back(piece.operand(0).operand(1));
+    const auto columns = columns_of(part);
+    if (!columns || columns->first != depth || (x && x != part.operand(0)) || rows.constant() == nullptr) return {};
+    if (rows.element() != f32 || rows.rank() != 2 || rows.dim(1) != weights.front().dim(1)) return {};
+    x = part.operand(0);
+    depth += rows.dim(0).value();
+  }
+  if (x.dims().back() != depth) return {};
+  const Value product = matmul(b, x, concat(b, weights, 0));
+  return grid_of(product).largest() <= INT32_MAX ? product : Value();
+}
+
 // An integer as float32 arithmetic, or null. Sums past 2^24 are rounded a little sooner than the cast would have.
 Value as_float(Builder& b, Value value, int depth = 0) {
   if (const Value x = before_cast(b, value)) return x;
   if (depth > 0 && value.constant() != nullptr) return cast(b, value, f32);
   if (value.element() != i32 || depth > 2 * kMostNodes) return {};
-  if (value.node->op == Op(Binary{BinaryKind::add})) {
+  if (is_binary(value, BinaryKind::add)) {
+    if (const Value product = rejoined_product(b, value)) return product;
     const Value x = as_float(b, value.operand(0), depth + 1);
     const Value y = x ? as_float(b, value.operand(1), depth + 1) : x;
     const auto is_small = [](Value term) { return grid_of(term).largest() < INT32_MAX / 2; };

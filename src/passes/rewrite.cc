@@ -26,7 +26,7 @@ class Sweep {
   explicit Sweep(const Graph& graph) : graph_(graph), copies_(graph.nodes().size()), last_reader_(copies_.size()) {
     const auto count_uses = [&](const Values& values, int reader) {
       for (const Value value : values) {
-        ++old_uses_[value];
+        old_uses_.add(value, 1);
         last_reader_[value.node->position] = reader;
       }
     };
@@ -55,7 +55,7 @@ class Sweep {
     } else if (const Tensor* constant = Value{&node}.constant(); constant != nullptr && results.empty()) {
       results = {builder_.constant(*constant)};
     }
-    for (int index = 0; const Value result : results) uses_[result] += old_uses_[{&node, index++}];
+    for (int index = 0; const Value result : results) uses_.add(result, old_uses_.of({&node, index++}));
   }
 
   // Of the weights that rules have made since the last collection.
@@ -70,12 +70,13 @@ class Sweep {
       ++position;
     }
     const Graph kept = builder_.finish(std::move(needed));
+    uses_.follow_positions(kept);
     Sweep again(kept);
-    std::map<Value, int> uses;
+    UseCounts uses;
     for (const auto& node : kept.nodes()) {
       again.copy(*node, {}, nullptr);
       for (int index = 0; const Value moved : again.copies_[node->position])
-        uses[moved] += uses_[{node.get(), index++}];
+        uses.add(moved, uses_.of({node.get(), index++}));
     }
     for (Values& values : copies_) values = again.copies_of(values);
     builder_ = std::move(again.builder_);
@@ -96,16 +97,37 @@ class Sweep {
   // By the old nodes' positions.
   std::vector<Values> copies_;
   std::vector<int> last_reader_;
-  std::map<Value, int> old_uses_;
-  std::map<Value, int> uses_;
+  UseCounts old_uses_;
+  UseCounts uses_;
   size_t new_bytes_ = 0;
 };
 
 }  // namespace
 
-int Patch::uses(Value value) const {
-  const auto found = uses_.find(value);
-  return found == uses_.end() ? 0 : found->second;
+void UseCounts::add(Value value, int count) {
+  entries_.resize(std::max<size_t>(entries_.size(), value.node->position + 1));
+  Entry& entry = entries_[value.node->position];
+  if (entry.node != value.node) {
+    entry = {value.node, counts_.size()};
+    counts_.resize(counts_.size() + value.node->outputs.size());
+  }
+  counts_[entry.first + value.index] += count;
+}
+
+int UseCounts::of(Value value) const {
+  const auto position = static_cast<size_t>(value.node->position);
+  const bool is_counted = position < entries_.size() && entries_[position].node == value.node;
+  return is_counted ? counts_[entries_[position].first + value.index] : 0;
+}
+
+void UseCounts::follow_positions(const Graph& graph) {
+  std::ranges::sort(entries_, {}, &Entry::node);
+  std::vector<Entry> moved;
+  for (const auto& node : graph.nodes()) {
+    const auto found = std::ranges::lower_bound(entries_, node.get(), {}, &Entry::node);
+    moved.push_back(found != entries_.end() && found->node == node.get() ? *found : Entry());
+  }
+  entries_ = std::move(moved);
 }
 
 Value Patch::emit_over(Value absorbed, const Op& op, Values inputs) const {

@@ -1,21 +1,39 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <span>
 
 #include "graph/builder.h"
 
 namespace inferry {
 
+// How often each value of one graph is read.
+class UseCounts {
+ public:
+  void add(Value value, int count);
+  int of(Value value) const;
+  // Once a Builder has finished the graph, which drops some nodes and moves the rest up.
+  void follow_positions(const Graph& graph);
+
+ private:
+  struct Entry {
+    const Node* node = nullptr;
+    size_t first = 0;  // Where the counts of its outputs start.
+  };
+  std::vector<Entry> entries_;  // By position.
+  std::vector<int> counts_;
+};
+
 // What a rule sees: one node, with its inputs already in the new graph. A sweep copies the graph in order, so a rule
 // looks back through its inputs at nodes that are rewritten already, and adds what is to stand for this one.
 class Patch {
  public:
-  Patch(Builder& builder, const Node& node, const Values& inputs, const std::map<Value, int>& uses)
+  Patch(Builder& builder, const Node& node, const Values& inputs, const UseCounts& uses)
       : builder_(builder), node_(node), inputs_(inputs), uses_(uses) {}
 
   Builder& builder() const { return builder_; }
+  // The node as it stands in the old graph.
+  const Node& original() const { return node_; }
   const Op& op() const { return node_.op; }
   template <class T>
   const T* is() const {
@@ -29,7 +47,7 @@ class Patch {
 
   // How often the graph reads a value, or 0 for one that a rule has only just made. A rule that absorbs a node asks,
   // so as not to compute it twice; the count never bears on the answer.
-  int uses(Value value) const;
+  int uses(Value value) const { return uses_.of(value); }
   bool is_only_use(Value value) const { return uses(value) == 1; }
 
   Value emit(const Op& op, Values inputs) const { return builder_.emit(op, std::move(inputs)); }
@@ -40,7 +58,7 @@ class Patch {
   Builder& builder_;
   const Node& node_;
   const Values& inputs_;
-  const std::map<Value, int>& uses_;
+  const UseCounts& uses_;
 };
 
 // Returns what replaces the node's outputs, or nothing if it does not match.

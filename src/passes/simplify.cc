@@ -8,14 +8,10 @@
 #include "ops/movement.h"
 #include "ops/shape.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace inferry {
 namespace {
-
-bool is_binary(Value value, BinaryKind kind) {
-  const auto* op = value.made_by<Binary>();
-  return op != nullptr && op->kind == kind;
-}
 
 bool is_unary(Value value, const Unary& wanted) {
   const auto* op = value.made_by<Unary>();

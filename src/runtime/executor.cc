@@ -34,6 +34,17 @@ std::vector<Type> infer_from_values(const Node& node, const Eval& io) {
   return node.op.infer(operands);
 }
 
+// A long graph of tiny steps outgrows the caches. Each hop from a step to its data is fetched a step before the next.
+// GCC would drop a call to it, as having no effect.
+[[gnu::always_inline]] inline void fetch_ahead(const Plan::Step* step, const SlotMap& map,
+                                               const std::vector<Tensor>& slots) {
+  __builtin_prefetch(step[3].node);
+  __builtin_prefetch(&step[3].node->position);
+  __builtin_prefetch(&step[2].node->op.traits());
+  __builtin_prefetch(&step[2].node->op.traits() + kAlignment / sizeof(OpTraits));
+  for (const int slot : map.inputs(*step[1].node)) __builtin_prefetch(slots[slot].raw());
+}
+
 }  // namespace
 
 class Executor::StepEval final : public RunEval {
@@ -165,7 +176,9 @@ void Executor::run(std::span<Tensor> inputs, std::span<Tensor> outputs, Frame& f
     frame.slots[slots_.of(input)] = std::exchange(inputs[i++], Tensor());
   }
 
-  for (const Plan::Step& step : frame.plan->steps) {
+  const std::vector<Plan::Step>& steps = frame.plan->steps;
+  for (const Plan::Step& step : steps) {
+    if (&steps.back() - &step >= 3) fetch_ahead(&step, slots_, frame.slots);
     const Node& node = *step.node;
     const auto start = profile != nullptr ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
     const size_t entries = profile != nullptr ? profile->size() : 0;

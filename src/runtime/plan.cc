@@ -1,7 +1,6 @@
 #include "runtime/plan.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/errors.h"
 #include "base/memory.h"
@@ -157,11 +156,10 @@ size_t bytes_of(const std::vector<T>& items) {
 
 SlotMap::SlotMap(const Graph& graph) {
   for (const auto& node : graph.nodes()) {
-    std::vector<int>& inputs = inputs_.emplace_back();
-    for (const Value input : node->inputs) inputs.push_back(of(input));
-    std::vector<int>& outputs = outputs_.emplace_back(node->outputs.size());
-    std::iota(outputs.begin(), outputs.end(), count_);
-    count_ += static_cast<int>(outputs.size());
+    for (const Value input : node->inputs) slots_.push_back(of(input));
+    ends_.push_back(slots_.size());
+    for (size_t i = 0; i < node->outputs.size(); ++i) slots_.push_back(count_++);
+    ends_.push_back(slots_.size());
   }
 }
 

@@ -14,13 +14,18 @@ class SlotMap {
   explicit SlotMap(const Graph& graph);
 
   int count() const { return count_; }
-  int of(Value value) const { return outputs_[value.node->position][value.index]; }
-  std::span<const int> inputs(const Node& node) const { return inputs_[node.position]; }
-  std::span<const int> outputs(const Node& node) const { return outputs_[node.position]; }
+  int of(Value value) const { return outputs(*value.node)[value.index]; }
+  std::span<const int> inputs(const Node& node) const { return list(2 * node.position); }
+  std::span<const int> outputs(const Node& node) const { return list(2 * node.position + 1); }
 
  private:
-  std::vector<std::vector<int>> inputs_;
-  std::vector<std::vector<int>> outputs_;
+  std::span<const int> list(int index) const {
+    return {slots_.data() + ends_[index], slots_.data() + ends_[index + 1]};
+  }
+
+  // Each node's inputs and then its outputs, in the order that a run reads them.
+  std::vector<int> slots_;
+  std::vector<size_t> ends_{0};
   int count_ = 0;
 };
 

@@ -1,9 +1,18 @@
 #include "runtime/program.h"
 
+#include <cstdlib>
+
 namespace inferry {
 namespace {
 
 constexpr size_t kBytesPerNode = 1024;
+
+// glibc gives freed memory back at once, and the next run faults it in again, until the process has freed a block that
+// is larger than a run's values. Most loads free one. For the rest, this does, and it touches none of its pages.
+void let_the_heap_keep_freed_values() {
+  void* const volatile block = std::malloc(size_t{8} << 20);
+  std::free(block);
+}
 
 void list_nodes(const Graph& graph, const Backend& backend, std::string_view device, std::vector<Placement>& list) {
   for (const auto& node : graph.nodes()) {
@@ -39,7 +48,10 @@ std::vector<Placement> Program::placement() const {
 
 std::vector<Tensor> Program::run(std::vector<Tensor> inputs, const Run& run) const {
   std::shared_ptr<Frame> frame = backend_.idle_frames_.take(executor_->id());
-  if (!frame) frame = std::make_shared<Frame>();
+  if (!frame) {
+    let_the_heap_keep_freed_values();
+    frame = std::make_shared<Frame>();
+  }
   std::vector<Tensor> results(graph_->outputs().size());
   // A run that fails takes its frame with it, and with that whatever it had half computed.
   executor_->run(inputs, results, *frame, run, run.profile());

@@ -43,6 +43,20 @@ TEST(Passes, ResidualBlockBecomesTwoKernels) {
   });
 }
 
+TEST(Passes, FusionGoesOnAfterReplacedWeightsAreFreed) {
+  for_trials(1, [](Trial& t) {
+    t.data({1, 600});
+    const auto layers = [](Builder& b, const Values& in) {
+      Value x = in[0];
+      for (int layer = 0; layer < 3; ++layer)
+        x = unary(b, UnaryKind::relu, matmul(b, x, mul(b, pattern(b, {600, 600}), 0.01 * (layer + 1))));
+      return Values{x};
+    };
+    t.expect_close(layers, 1e-4, 1e-6);
+    EXPECT_EQ(t.kernels(), "MatMul packed + clamp\nMatMul packed + clamp\nMatMul packed + clamp\n");
+  });
+}
+
 TEST(Passes, BiasAndActivationReachAConvolutionThroughASqueeze) {
   for_trials(1, [](Trial& t) {
     t.data({2, 9, 3});

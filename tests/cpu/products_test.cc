@@ -198,6 +198,28 @@ TEST(Conv, WinogradThenMaxPool) {
   });
 }
 
+TEST(Conv, WinogradReadsThePartsOfAConcat) {
+  for_trials(24, [](Trial& t) {
+    const auto axis = [&] { return WindowAxis{3, 1, 1, t.between(1, 2), t.between(1, 2)}; };
+    const Conv op{{{axis(), axis()}}};
+    Shape image{t.between(1, 2), t.between(1, 17), t.between(1, 17), 0};
+    int64_t channels = 0;
+    for (const int64_t part : {t.between(1, 20), t.between(0, 9), t.between(31, 40)}) {
+      channels += image[3] = part;
+      t.data(image);
+    }
+    const int64_t outputs = t.between(32, 70);
+    t.weights({outputs, channels, 3, 3});
+    t.weights({outputs});
+    const auto recipe = [&](Builder& b, const Values& in) {
+      return Values{b.emit(op, {concat(b, {in[0], in[1], in[2]}, 3), in[3], in[4]})};
+    };
+    t.expect_sums_close(recipe, recipe, kWinogradTolerance);
+    if (!tests_cpu()) return;
+    EXPECT_THAT(t.kernels(), testing::AnyOf(testing::HasSubstr("of parts"), testing::HasSubstr("Pack")));
+  });
+}
+
 TEST(Conv, FirstLayersInBands) {
   for_trials(12, [large = 2](Trial& t) mutable {
     const auto axis = [&](int64_t size) {

@@ -70,6 +70,25 @@ TEST(Quantised, TheDeepestProductDoesNotOverflow) {
   }
 }
 
+TEST(Quantised, AProductInPiecesIsJoinedOnlyIfTheyAreAllOfItInOrder) {
+  for (const int64_t second : {40, 41, 0}) {
+    for_trials(2, [second](Trial& t) {
+      give_finite(t, {3, second == 41 ? 81 : 80});
+      t.expect_close(
+          [second](Builder& b, const Values& in) {
+            const Value x = quantised(b, mul(b, in[0], 99), 1, 100);
+            const auto piece = [&](int64_t first) {
+              const Value weights = unary(b, UnaryKind::round, whole_weights(b, {40, 32}, static_cast<int>(first)));
+              return cast(b, matmul(b, slice(b, x, -1, first, first + 40), weights), i32);
+            };
+            return Values{cast(b, add(b, piece(0), piece(second)), f32)};
+          },
+          0);
+      EXPECT_EQ(t.kernels().find("Slice") == std::string::npos, second == 40) << t.kernels();
+    });
+  }
+}
+
 TEST(Quantised, ACastThatLosesSomethingStays) {
   for_trials(4, [](Trial& t) {
     give_finite(t, {200});

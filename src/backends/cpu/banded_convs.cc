@@ -9,7 +9,6 @@ namespace inferry::cpu {
 namespace {
 
 constexpr int kSecondWeights = kBias + 1;
-constexpr int kSecondBias = kBias + 2;
 
 struct BandSlots {
   std::array<Tensor, 4> slots;
@@ -85,12 +84,7 @@ bool BandedConvs::can_join(const PackedConv& first, const PooledConv& second) {
          is_plain(second.conv.op.window);
 }
 
-void BandedConvs::infer(Infer& in) const {
-  first.infer(in);
-  const Type between = std::move(in.take_outputs().front());
-  const std::array inputs{&between, &in.input(kSecondWeights), &in.input(kSecondBias)};
-  in.output(std::move(Op(second).infer(inputs).front()));
-}
+void BandedConvs::infer(Infer& in) const { infer_in_turn(in, first, second); }
 
 void BandedConvs::evaluate(Eval& io) const {
   const Tensor& x = io.input(kData);

@@ -101,6 +101,14 @@ std::string PackedConv::describe() const {
   return (is_depthwise() ? "depthwise " : kind) + to_string(op.window) + epilogue.describe();
 }
 
+void infer_in_turn(Infer& in, const PackedConv& first, const Op& second) {
+  first.infer(in);
+  const Type between = std::move(in.take_outputs().front());
+  std::vector inputs{&between};
+  for (int i = kBias + 1; i < in.input_count(); ++i) inputs.push_back(&in.input(i));
+  in.output(std::move(second.infer(inputs).front()));
+}
+
 // One product gives what each pixel adds through each tap. Threads then sum those, each into its own output lines.
 void PackedConvTranspose::evaluate(Eval& io) const {
   if (spread_without_overlap(*this, io)) return;

@@ -27,6 +27,9 @@ struct PackedConv {
   bool operator==(const PackedConv&) const = default;
 };
 
+// The shape rule of a convolution and the op after it, whose other inputs follow the convolution's.
+void infer_in_turn(Infer& in, const PackedConv& first, const Op& second);
+
 // (x, weights, bias), where each group's weights are a packed matrix of its channels by (taps, outputs).
 struct PackedConvTranspose {
   static constexpr std::string_view name = "ConvTranspose";

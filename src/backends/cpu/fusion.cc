@@ -126,4 +126,13 @@ Values fuse_expansion(const Patch& p) {
   return {p.emit_over(wide, ExpandedDepthwise{*expansion, *filter}, inputs)};
 }
 
+Values fuse_concat(const Patch& p) {
+  const auto* conv = p.is<PackedConv>();
+  if (conv == nullptr || p.input(kData).node->op != Op(Fast<Concat>{{3}}) || !p.is_only_use(p.input(kData))) return {};
+  Values inputs = p.input(kData).node->inputs;
+  if (!ConcatConv::can_join(inputs.size(), *conv)) return {};
+  inputs.insert(inputs.begin() + 1, {p.input(kWeights), p.input(kBias)});
+  return {p.emit(ConcatConv{*conv}, inputs)};
+}
+
 }  // namespace inferry::cpu

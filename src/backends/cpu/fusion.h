@@ -16,4 +16,7 @@ Values fuse_pooling(const Patch& p);
 // Joins a pointwise convolution and the depthwise one that reads it.
 Values fuse_expansion(const Patch& p);
 
+// A Concat of channels and the Winograd convolution after it become one op.
+Values fuse_concat(const Patch& p);
+
 }  // namespace inferry::cpu

@@ -1,7 +1,6 @@
 #include "backends/cpu/line_conv.h"
 
 #include <algorithm>
-#include <array>
 
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/line.h"
@@ -84,12 +83,7 @@ void convolve_by_lines(const PackedConv& conv, Eval& io) {
   });
 }
 
-void ExpandedDepthwise::infer(Infer& in) const {
-  expansion.infer(in);
-  const Type wide = std::move(in.take_outputs().front());
-  const std::array inputs{&wide, &in.input(kFilterWeights), &in.input(kFilterBias)};
-  in.output(std::move(Op(filter).infer(inputs).front()));
-}
+void ExpandedDepthwise::infer(Infer& in) const { infer_in_turn(in, expansion, filter); }
 
 void ExpandedDepthwise::evaluate(Eval& io) const {
   const Tensor& x = io.input(kData);
@@ -102,11 +96,12 @@ void ExpandedDepthwise::evaluate(Eval& io) const {
   const LineFilter lines(filter, io, {x.dim(0), height, width, channels}, io.input(kFilterWeights).data<float>(),
                          {io.input(kFilterBias).data<float>(), nullptr, filter.epilogue.activation});
 
-  // Neighbouring bands of lines both expand the lines that they share. Where that would cost too much, the threads
-  // take slabs of channels instead.
+  // Neighbouring bands of lines both expand the lines that they share, unless each has whole images. Where that would
+  // cost too much, the threads take slabs of channels instead.
   const int64_t cell_lines = lines.lines.cell_lines;
   const int64_t shortest_band = 12 * ceil_div(std::max<int64_t>(down.extent() - down.stride, 1), down.stride);
-  const int64_t bands = std::clamp<int64_t>(cell_lines / shortest_band, 1, io.threads());
+  const int64_t bands =
+      x.dim(0) % io.threads() == 0 ? io.threads() : std::clamp<int64_t>(cell_lines / shortest_band, 1, io.threads());
 
   // Lines are expanded in groups that make a worthwhile product, into a ring that outlasts the window.
   const int64_t group = std::clamp<int64_t>(16 * kGemmRows / std::max<int64_t>(width, 1), 1, x.dim(0) * height + 1);

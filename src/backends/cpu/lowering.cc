@@ -17,6 +17,7 @@
 #include "passes/cells.h"
 #include "passes/passes.h"
 #include "passes/quantised.h"
+#include "passes/unread_parts.h"
 
 namespace inferry::cpu {
 namespace {
@@ -181,7 +182,7 @@ Values share_constants(const Patch& p, WeightStore& store) {
 Graph lower(Graph graph, WeightStore& store) {
   graph = rewrite_fully(std::move(graph), std::array<Rule, 4>{decompose, drop_integer_casts,
                                                               recurrent_rule(Purpose::running), take_last_state});
-  graph = rewrite(graph, std::array<Rule, 2>{fuse_attention, read_backwards});
+  graph = rewrite(skip_unread_parts(std::move(graph)), std::array<Rule, 2>{fuse_attention, read_backwards});
   TableFinder layer_tables;
   const std::array<Rule, 5> packing{[&](const Patch& p) { return fuse_scan(p, store); },
                                     [&](const Patch& p) { return pack_weights(p, layer_tables, store); },
@@ -192,7 +193,7 @@ Graph lower(Graph graph, WeightStore& store) {
   graph = rewrite(graph, std::array{Rule([&](const Patch& p) { return project_table(p, tables, store); })});
   graph = fuse_chains(graph);
   graph = rewrite(graph, std::array<Rule, 2>{fuse_as_tail, use_fast_kernel});
-  return join_layers(rewrite(graph, std::array<Rule, 2>{fuse_pooling, fuse_expansion}));
+  return join_layers(rewrite(graph, std::array<Rule, 3>{fuse_pooling, fuse_expansion, fuse_concat}));
 }
 
 }  // namespace inferry::cpu

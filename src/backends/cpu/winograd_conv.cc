@@ -1,6 +1,7 @@
 #include "backends/cpu/winograd_conv.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/narrow.h"
@@ -9,6 +10,7 @@
 #include "backends/cpu/parallel.h"
 #include "backends/cpu/patches.h"
 #include "base/memory.h"
+#include "ops/movement.h"
 
 namespace inferry::cpu {
 namespace {
@@ -64,19 +66,23 @@ int best_tile(const Window& window, const Shape& out, int64_t channels, bool are
   return best;
 }
 
+// The tensors whose channels, side by side, are the image.
+using Images = std::span<const Tensor* const>;
+
 class Convolution {
  public:
   // `out` is the convolution's own shape. Null `weights` are transformed as they are needed.
-  Convolution(const PackedConv& conv, Eval& io, const Shape& out, int m, Packed weights, bool pools)
+  Convolution(const PackedConv& conv, Eval& io, Images images, const Shape& out, int m, Packed weights, bool pools)
       : conv_(conv),
         io_(io),
+        images_(images),
         m_(m),
         positions_(positions_of(m)),
         weights_(weights),
         pools_(pools),
         in_(io.input(kData).shape()),
         out_(out),
-        channels_(in_[3]),
+        channels_(conv.weights[1]),
         outputs_(out_[3]),
         top_(conv.op.window.resolve(0, in_[1]).before),
         left_(conv.op.window.resolve(1, in_[2]).before),
@@ -144,24 +150,33 @@ class Convolution {
     return {item, y, x, down_.cells_from(y), across_.cells_from(x), (item * out_[1] + y) * out_[2] + x};
   }
 
+  void find_pixels(const Tile& tile, const float* image, PatchPart& part) const {
+    const int64_t channels = part.channels;
+    const float** pixel = part.pixels.data();
+    for (int64_t row = 0, y = tile.y - top_; row < m_ + 2; ++row, y += down_.step) {
+      const int64_t width = y >= 0 && y < in_[1] ? in_[2] : 0;
+      const int64_t line = (tile.item * in_[1] + y) * in_[2];
+      for (int64_t column = 0, x = tile.x - left_; column < m_ + 2; ++column, x += across_.step) {
+        *pixel++ = x >= 0 && x < width ? image + (line + x) * channels : zeros_;
+      }
+    }
+  }
+
   void transform_inputs(int64_t first, int64_t count, float* inputs) const {
-    const float* const image = io_.input(kData).data<float>();
-    WinogradPatch patch{};
+    std::array<PatchPart, ConcatConv::kMaxParts> parts;
+    for (int64_t i = 0, channel = 0; const Tensor* image : images_) {
+      parts[i].first_channel = channel;
+      channel += parts[i++].channels = image->dim(3);
+    }
+    WinogradPatch patch{std::span(parts).first(images_.size())};
     for (int64_t i = 0; i < count; ++i) {
       const Tile tile = tile_at(first + i);
-      const float** pixel = patch.pixels.data();
-      for (int64_t row = 0, y = tile.y - top_; row < m_ + 2; ++row, y += down_.step) {
-        const int64_t width = y >= 0 && y < in_[1] ? in_[2] : 0;
-        const int64_t line = (tile.item * in_[1] + y) * in_[2];
-        for (int64_t column = 0, x = tile.x - left_; column < m_ + 2; ++column, x += across_.step) {
-          *pixel++ = x >= 0 && x < width ? image + (line + x) * channels_ : zeros_;
-        }
-      }
+      for (size_t part = 0; part < images_.size(); ++part) find_pixels(tile, images_[part]->data<float>(), parts[part]);
       patch.rows = tile.rows;
       patch.columns = tile.columns;
       patch.follows_last = i > 0 && tile.x >= across_.step;
       is_uneven_[first + i] =
-          !winograd_input(m_, patch, channels_, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
+          !winograd_input(m_, patch, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
       for (int64_t position = 0; position < positions_ && weights_.is_narrow; ++position) {
         float* const row = inputs + i * tile_stride_ + position * channels_;
         narrow_row(row, channels_, 0, row);
@@ -230,8 +245,10 @@ class Convolution {
 
     constexpr int64_t kRows = 8 * kGemmRows;
     const int64_t batch = kRows / (int64_t{m_} * m_);
-    const Patches patches(conv_.op.window, io_.input(kData), out_, channels_);
-    const PerWorker<float> copies(io_, kRows * patches.depth());
+    const int64_t depth = 9 * channels_;
+    std::vector<Patches> parts;
+    for (const Tensor* image : images_) parts.emplace_back(conv_.op.window, *image, out_, image->dim(3));
+    const PerWorker<float> copies(io_, (kRows + m_) * depth);   // And one part's copies after them.
     const PerWorker<float> results(io_, 2 * kRows * outputs_);  // And the residuals after them.
     io_.parallel_for(ceil_div(count, batch), [&](int64_t task, int worker) {
       // Calls visit(row of the product, first cell, cells) for each run of neighbours in each tile, and counts the
@@ -250,7 +267,14 @@ class Convolution {
       };
       float* const result = results[worker];
       const int64_t rows = for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
-        patches.copy(cell, cells, 0, copies[worker] + row * patches.depth());
+        float* to = copies[worker] + row * depth;
+        if (parts.size() == 1) return parts.front().copy(cell, cells, 0, to);
+        float* const spare = copies[worker] + kRows * depth;
+        for (const Patches& part : parts) {
+          const int64_t channels = part.depth() / 9;
+          part.copy(cell, cells, 0, spare);
+          copy_rows({spare, channels, std::exchange(to, to + channels), channels_, 9 * cells, channels});
+        }
       });
       Finish finish = finish_;
       if (finish.residual != nullptr) {
@@ -260,8 +284,8 @@ class Convolution {
         });
         finish.residual = residuals;
       }
-      conv_.epilogue.multiply({rows, patches.depth(), outputs_, copies[worker], patches.depth(),
-                               io_.input(kWeights).data<float>(), result, outputs_, finish});
+      conv_.epilogue.multiply(
+          {rows, depth, outputs_, copies[worker], depth, io_.input(kWeights).data<float>(), result, outputs_, finish});
       if (!pools_) {
         for_each_run([&](int64_t row, int64_t cell, int64_t cells) {
           std::copy_n(result + row * outputs_, cells * outputs_, io_.output().data<float>() + cell * outputs_);
@@ -277,6 +301,7 @@ class Convolution {
 
   const PackedConv& conv_;
   Eval& io_;
+  Images images_;
   int m_;
   int64_t positions_;
   Packed weights_;
@@ -299,43 +324,63 @@ class Convolution {
   int64_t product_stride_ = 0;  // Products lie by position, then tile.
 };
 
-// A pooling convolution has no direct way.
-bool convolve(const PackedConv& conv, Eval& io, const Shape& out, bool pools) {
+// One that pools, or reads several images, has no direct way.
+bool convolve(const PackedConv& conv, Eval& io, Images images, const Shape& out, bool pools) {
+  const int smallest = pools || images.size() > 1 ? 2 : 0;
   const auto tile_for = [&](bool are_weights_kept) {
-    return std::max(best_tile(conv.op.window, out, conv.weights[1], are_weights_kept), pools ? 2 : 0);
+    return std::max(best_tile(conv.op.window, out, conv.weights[1], are_weights_kept), smallest);
   };
   int m = tile_for(true);
   const Packed kept = m == 0 ? nullptr : conv.winograd->kept_for(m, tile_count(conv.op.window, out, m), io);
   if (kept.data == nullptr) m = tile_for(false);
-  if (m != 0) Convolution(conv, io, out, m, kept, pools).run();
+  if (m != 0) Convolution(conv, io, images, out, m, kept, pools).run();
   return m != 0;
 }
 
-}  // namespace
-
-bool convolve_by_winograd(const PackedConv& conv, Eval& io) { return convolve(conv, io, io.output().shape(), false); }
-
-bool PooledConv::can_join(const PackedConv& conv, const Pool& pool) {
+bool needs_no_direct_way(const PackedConv& conv) {
   constexpr int64_t kFewestChannels = 32;  // With fewer, the direct way may be the faster.
   const auto is_dense = [](const WindowAxis& axis) { return axis.dilation == 1; };
-  const bool halves = pool.window.padding != Padding::same_lower &&
-                      pool.window.axes == std::vector<WindowAxis>(2, {.size = 2, .stride = 2});
-  return pool.kind == PoolKind::max && halves && conv.winograd && !conv.epilogue.has_residual &&
+  return conv.winograd && !conv.epilogue.has_residual &&
          std::min(conv.weights[0], conv.weights[1]) >= kFewestChannels &&
          std::ranges::all_of(conv.op.window.axes, is_dense);
 }
 
-void PooledConv::infer(Infer& in) const {
-  conv.infer(in);
-  const Type whole = std::move(in.take_outputs().front());
-  in.output(std::move(Op(pool).infer(std::array{&whole}).front()));
+}  // namespace
+
+bool convolve_by_winograd(const PackedConv& conv, Eval& io) {
+  return convolve(conv, io, std::array{&io.input(kData)}, io.output().shape(), false);
 }
+
+bool PooledConv::can_join(const PackedConv& conv, const Pool& pool) {
+  const bool halves = pool.window.padding != Padding::same_lower &&
+                      pool.window.axes == std::vector<WindowAxis>(2, {.size = 2, .stride = 2});
+  return pool.kind == PoolKind::max && halves && needs_no_direct_way(conv);
+}
+
+void PooledConv::infer(Infer& in) const { infer_in_turn(in, conv, pool); }
 
 void PooledConv::evaluate(Eval& io) const {
   Shape whole = io.output().shape();
   for (int axis = 0; axis < 2; ++axis)
     whole[axis + 1] = conv.op.window.output_size(axis, io.input(kData).dim(axis + 1)).value();
-  convolve(conv, io, whole, true);
+  convolve(conv, io, std::array{&io.input(kData)}, whole, true);
+}
+
+bool ConcatConv::can_join(size_t parts, const PackedConv& conv) {
+  return parts > 1 && parts <= kMaxParts && needs_no_direct_way(conv);
+}
+
+void ConcatConv::infer(Infer& in) const {
+  std::vector parts{&in.input(kData)};
+  for (int i = kBias + 1; i < in.input_count(); ++i) parts.push_back(&in.input(i));
+  const Type image = std::move(Op(Concat{3}).infer(parts).front());
+  in.output(std::move(Op(conv).infer(std::array{&image, &in.input(kWeights), &in.input(kBias)}).front()));
+}
+
+void ConcatConv::evaluate(Eval& io) const {
+  std::array<const Tensor*, kMaxParts> parts{&io.input(kData)};
+  for (int i = kBias + 1; i < io.input_count(); ++i) parts[i - kBias] = &io.input(i);
+  convolve(conv, io, std::span(parts).first(io.input_count() - kBias), io.output().shape(), false);
 }
 
 }  // namespace inferry::cpu

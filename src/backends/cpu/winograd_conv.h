@@ -22,4 +22,19 @@ struct PooledConv {
   bool operator==(const PooledConv&) const = default;
 };
 
+// A Winograd convolution that reads the parts of a Concat of channels where they lie. It has the convolution's inputs,
+// with the first part as the data, and then the other parts.
+struct ConcatConv {
+  static constexpr std::string_view name = "Conv";
+  static constexpr size_t kMaxParts = 6;
+  PackedConv conv;
+
+  static bool can_join(size_t parts, const PackedConv& conv);
+
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  std::string describe() const { return "of parts " + conv.describe(); }
+  bool operator==(const ConcatConv&) const = default;
+};
+
 }  // namespace inferry::cpu

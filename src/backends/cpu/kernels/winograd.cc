@@ -118,30 +118,32 @@ void transform_weights(int row, const float* panel, int64_t count, float* out, i
 
 // A pixel's energy is the sum of its squares, each scaled by how much the filter makes of that channel.
 template <int N>
-HWY_INLINE void measure_column(WinogradPatch& patch, int x, int64_t channels, const float* sensitivity) {
+HWY_INLINE void measure_column(WinogradPatch& patch, int x, const float* sensitivity) {
   Vector sums[N];
   INFERRY_UNROLL
   for (int y = 0; y < N; ++y) sums[y] = splat(0);
-  for_vectors(0, channels, [&](auto io, int64_t channel) INFERRY_INLINE_LAMBDA {
-    const Vector scale = io.load(sensitivity + channel);
-    INFERRY_UNROLL
-    for (int y = 0; y < N; ++y) {
-      const Vector value = io.load(patch.pixels[y * N + x] + channel) * scale;
-      sums[y] = hn::MulAdd(value, value, sums[y]);
-    }
-  });
+  for (const PatchPart& part : patch.parts) {
+    for_vectors(0, part.channels, [&](auto io, int64_t channel) INFERRY_INLINE_LAMBDA {
+      const Vector scale = io.load(sensitivity + part.first_channel + channel);
+      INFERRY_UNROLL
+      for (int y = 0; y < N; ++y) {
+        const Vector value = io.load(part.pixels[y * N + x] + channel) * scale;
+        sums[y] = hn::MulAdd(value, value, sums[y]);
+      }
+    });
+  }
   INFERRY_UNROLL
   for (int y = 0; y < N; ++y) patch.energies[x * N + y] = sum_of_lanes(sums[y]);
 }
 
 template <int M>
-bool is_even(WinogradPatch& patch, int64_t channels, const float* sensitivity) {
+bool is_even(WinogradPatch& patch, const float* sensitivity) {
   // Rounding errors scale with the whole patch, which has 4 times the energy of one window if it is even.
   constexpr float kMaxEnergyRatio = 256;
   constexpr int kN = M + 2;
   auto& energies = patch.energies;  // Column by column.
   if (patch.follows_last) std::copy_n(&energies[M * kN], 2 * kN, energies.begin());
-  for (int x = patch.follows_last ? 2 : 0; x < kN; ++x) measure_column<kN>(patch, x, channels, sensitivity);
+  for (int x = patch.follows_last ? 2 : 0; x < kN; ++x) measure_column<kN>(patch, x, sensitivity);
 
   float total = 0;
   for (int x = 0; x < kN; ++x) {
@@ -160,16 +162,18 @@ bool is_even(WinogradPatch& patch, int64_t channels, const float* sensitivity) {
 }
 
 template <int M>
-bool transform_input(WinogradPatch& patch, int64_t channels, const float* sensitivity, float* out,
-                     int64_t position_stride) {
+HWY_INLINE void transform_part(const PatchPart& part, float* out, int64_t position_stride) {
   constexpr int kN = M + 2;
-  const bool even = is_even<M>(patch, channels, sensitivity);
-  for_vectors(0, channels, [&](auto io, int64_t channel) INFERRY_INLINE_LAMBDA {
+  for_vectors(0, part.channels, [&](auto io, int64_t channel) INFERRY_INLINE_LAMBDA {
     Vector columns[kN][kN];
     Vector line[kN];
     for (int x = 0; x < kN; ++x) {
       INFERRY_UNROLL
-      for (int y = 0; y < kN; ++y) line[y] = io.load(patch.pixels[y * kN + x] + channel);
+      for (int y = 0; y < kN; ++y) line[y] = io.load(part.pixels[y * kN + x] + channel);
+      if (x >= 2) {  // What the next tile adds.
+        INFERRY_UNROLL
+        for (int y = 0; y < kN; ++y) __builtin_prefetch(part.pixels[y * kN + x] + channel + M * part.channels);
+      }
       Transform<M>::input(line, columns[x]);
     }
     float* to = out + channel;
@@ -182,6 +186,12 @@ bool transform_input(WinogradPatch& patch, int64_t channels, const float* sensit
       for (int x = 0; x < kN; ++x, to += position_stride) io.store(result[x], to);
     }
   });
+}
+
+template <int M>
+bool transform_input(WinogradPatch& patch, const float* sensitivity, float* out, int64_t position_stride) {
+  const bool even = is_even<M>(patch, sensitivity);
+  for (const PatchPart& part : patch.parts) transform_part<M>(part, out + part.first_channel, position_stride);
   return even;
 }
 
@@ -215,6 +225,7 @@ void transform_output(const WinogradTile& given) {
                   [&](const float* row, int /*i*/) INFERRY_INLINE_LAMBDA { return io.load(row + channel); });
       INFERRY_UNROLL
       for (int x = 0; x < M; ++x) {
+        prefetch_to_write(tile.out + offset + (x + M) * tile.pixel_stride);  // For the next tile.
         if (x < tile.columns) io.store(result[x], tile.out + offset + x * tile.pixel_stride);
       }
     }
@@ -225,9 +236,8 @@ void TransformWeights(int m, int row, const float* panel, int64_t count, float* 
   (m == 2 ? transform_weights<2> : transform_weights<4>)(row, panel, count, out, position_stride);
 }
 
-bool TransformInput(int m, WinogradPatch& patch, int64_t channels, const float* sensitivity, float* out,
-                    int64_t position_stride) {
-  return (m == 2 ? transform_input<2> : transform_input<4>)(patch, channels, sensitivity, out, position_stride);
+bool TransformInput(int m, WinogradPatch& patch, const float* sensitivity, float* out, int64_t position_stride) {
+  return (m == 2 ? transform_input<2> : transform_input<4>)(patch, sensitivity, out, position_stride);
 }
 
 void TransformOutput(int m, const WinogradTile& tile) { (m == 2 ? transform_output<2> : transform_output<4>)(tile); }
@@ -246,9 +256,8 @@ HWY_EXPORT(TransformOutput);
 void winograd_weights(int m, int row, const float* panel, int64_t count, float* out, int64_t position_stride) {
   HWY_DYNAMIC_DISPATCH(TransformWeights)(m, row, panel, count, out, position_stride);
 }
-bool winograd_input(int m, WinogradPatch& patch, int64_t channels, const float* sensitivity, float* out,
-                    int64_t position_stride) {
-  return HWY_DYNAMIC_DISPATCH(TransformInput)(m, patch, channels, sensitivity, out, position_stride);
+bool winograd_input(int m, WinogradPatch& patch, const float* sensitivity, float* out, int64_t position_stride) {
+  return HWY_DYNAMIC_DISPATCH(TransformInput)(m, patch, sensitivity, out, position_stride);
 }
 void winograd_output(int m, const WinogradTile& tile) { HWY_DYNAMIC_DISPATCH(TransformOutput)(m, tile); }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include "backends/cpu/kernels/finish.h"
 
@@ -15,9 +16,16 @@ inline constexpr int kMaxWinogradPatch = 6;
 // in one row of the patch.
 void winograd_weights(int m, int row, const float* panel, int64_t count, float* out, int64_t position_stride);
 
-struct WinogradPatch {
+// Some of the channels of a patch.
+struct PatchPart {
   // Row by row, in rows of m + 2. Padding points to zeros.
   std::array<const float*, size_t{kMaxWinogradPatch} * kMaxWinogradPatch> pixels;
+  int64_t first_channel;
+  int64_t channels;
+};
+
+struct WinogradPatch {
+  std::span<const PatchPart> parts;
   int rows;  // Of the tile's outputs, those that exist.
   int columns;
   // Whether the patch is one tile to the right of the last, whose measurements are in `energies`.
@@ -25,11 +33,10 @@ struct WinogradPatch {
   std::array<float, size_t{kMaxWinogradPatch} * kMaxWinogradPatch> energies;
 };
 
-// Writes `channels` values for each position. Returns false if the tile must be computed directly: the transforms mix
+// Writes every channel for each position. Returns false if the tile must be computed directly: the transforms mix
 // all its pixels, so one that is not finite, or dwarfs what some output reads, would spoil outputs that never read it.
 // `sensitivity` is the size of each channel's weights.
-bool winograd_input(int m, WinogradPatch& patch, int64_t channels, const float* sensitivity, float* out,
-                    int64_t position_stride);
+bool winograd_input(int m, WinogradPatch& patch, const float* sensitivity, float* out, int64_t position_stride);
 
 struct WinogradTile {
   const float* products;  // `channels` values for each position.

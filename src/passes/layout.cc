@@ -48,6 +48,55 @@ Values merge_transposes(const Patch& p) {
   return {transpose(p.builder(), p.input(0).operand(0), source_axes(inner->order, outer->order))};
 }
 
+// Where the shortest run of sizes from `first` on ends whose product is `size`.
+std::optional<int> end_of_run(const Dims& sizes, int first, const Dim& size) {
+  Dim product = 1;
+  for (int end = first; end < std::ssize(sizes);) {
+    product = product * sizes[end++];
+    if (product == size) return end;
+  }
+  return std::nullopt;
+}
+
+// For a Reshape that only cuts axes of a Transpose, or joins some that were neighbours before it: its axes, in the
+// order that their data had then.
+std::optional<Order> axes_as_they_lay(Value reshaped, const Order& order) {
+  const Dims& from = reshaped.operand(0).dims();
+  const Dims& to = reshaped.dims();
+  std::vector<Order> by_source(order.size());
+  int source = 0;
+  int axis = 0;
+  while (source < std::ssize(from) && axis < std::ssize(to)) {
+    Order& run = by_source[order[source]];
+    if (const std::optional<int> end = end_of_run(to, axis, from[source])) {
+      while (axis < *end) run.push_back(axis++);
+      ++source;
+      continue;
+    }
+    const std::optional<int> end = end_of_run(from, source, to[axis]);
+    const auto are_apart = [](int first, int second) { return second != first + 1; };
+    if (!end || std::adjacent_find(&order[source], order.data() + *end, are_apart) != order.data() + *end) break;
+    run.push_back(axis++);
+    source = *end;
+  }
+  if (source < std::ssize(from) || axis < std::ssize(to)) return std::nullopt;
+  Order axes;
+  for (const Order& run : by_source) axes.insert(axes.end(), run.begin(), run.end());
+  return axes;
+}
+
+// transpose(reshape(transpose(x))) -> reshape(x), which is how an image becomes tokens, and tokens an image.
+Values cancel_around_reshape(const Patch& p) {
+  const auto* outer = p.is<Transpose>();
+  if (outer == nullptr || p.input(0).made_by<Reshape>() == nullptr) return {};
+  const Value reshaped = p.input(0);
+  const auto* inner = reshaped.operand(0).made_by<Transpose>();
+  if (inner == nullptr || axes_as_they_lay(reshaped, inner->order) != outer->order) return {};
+  Builder& b = p.builder();
+  const Value sizes = gather(b, shape_of(b, reshaped), integers(b, {outer->order.begin(), outer->order.end()}), 0);
+  return {reshape(b, reshaped.operand(0).operand(0), sizes)};
+}
+
 // The op that does to a Transpose's input what this node's op does to its output, if there is one that is no slower.
 std::optional<Op> op_before(const Patch& p, const Order& order) {
   const int last = static_cast<int>(order.size()) - 1;
@@ -143,7 +192,7 @@ Values sink_squeeze(const Patch& p) {
 }  // namespace
 
 std::vector<Rule> layout_rules() {
-  return {merge_transposes, sink_through_one_input, sink_through_all_inputs, sink_squeeze};
+  return {merge_transposes, cancel_around_reshape, sink_through_one_input, sink_through_all_inputs, sink_squeeze};
 }
 
 }  // namespace inferry

@@ -57,6 +57,38 @@ TEST(Passes, FusionGoesOnAfterReplacedWeightsAreFreed) {
   });
 }
 
+TEST(Passes, TransposesAroundAReshapeGoOnlyIfTheyCancel) {
+  int cancelled = 0;
+  for_trials(400, [&](Trial& t) {
+    const Shape shape{t.between(1, 2), t.pick<int64_t>({2, 4}), t.pick<int64_t>({2, 6}), 2};
+    t.data(shape);
+    const std::vector<int> inner = t.permutation(4);
+    const int axis = static_cast<int>(t.between(0, 2));
+    const bool joins = t.one_in(2) || inner[axis] == 0;
+    const std::vector<int> outer = t.permutation(joins ? 3 : 5);
+    t.expect_close(
+        [&](Builder& b, const Values& in) {
+          const Value x = transpose(b, in[0], inner);
+          return Values{transpose(b, joins ? merge_axes(b, x, axis, axis + 2) : split_axis(b, x, axis, 2), outer)};
+        },
+        0);
+    cancelled += !std::ranges::is_sorted(inner) && t.kernels().find("Transpose") == std::string::npos ? 1 : 0;
+  });
+  EXPECT_GT(cancelled, 5);
+}
+
+TEST(Passes, AFilterWithinFramesRunsOnPictures) {
+  for_trials(6, [](Trial& t) {
+    t.data({t.batch(), t.between(1, 3), 6, 5, 3});
+    const Conv op{{{{}, {3, t.between(1, 2), 1, 1, 0}, {3}}, t.pick({Padding::given, Padding::same_upper})}};
+    const auto recipe = [&](Builder& b, const Values& in) {
+      return Values{b.emit(op, {in[0], pattern(b, {4, 3, 1, 3, 3}), pattern(b, {4})})};
+    };
+    t.expect_close(recipe, 1e-4, 1e-5);
+    EXPECT_THAT(t.kernels(), testing::Not(testing::HasSubstr("1x3x3")));
+  });
+}
+
 TEST(Passes, BiasAndActivationReachAConvolutionThroughASqueeze) {
   for_trials(1, [](Trial& t) {
     t.data({2, 9, 3});

@@ -13,7 +13,7 @@
 #include "backends/cpu/projected_table.h"
 #include "backends/cpu/recurrent.h"
 #include "backends/cpu/row_scan.h"
-#include "ops/compose.h"
+#include "ops/arrange.h"
 #include "passes/cells.h"
 #include "passes/passes.h"
 #include "passes/quantised.h"
@@ -107,6 +107,18 @@ bool are_neighbours(const std::vector<int>& axes) {
 
 bool are_last(const std::vector<int>& axes, int rank) { return are_neighbours(axes) && axes.back() == rank - 1; }
 
+// A filter that stays within each frame of a video is one for pictures, to which Winograd's method applies.
+Values convolve_frames(const Patch& p) {
+  const auto* op = is_float32(p) ? p.is<Conv>() : nullptr;
+  if (op == nullptr || op->window.rank() != 3 || op->window.axes.front() != WindowAxis{}) return {};
+  Builder& b = p.builder();
+  Conv flat = *op;
+  flat.window.axes.erase(flat.window.axes.begin());
+  const Value x = p.input(0);
+  const Value frames = p.emit(flat, {merge_axes(b, x, 0, 2), squeeze(b, p.input(1), {2}), p.input(2)});
+  return {split_axis(b, frames, 0, {sizes_of(b, x, 0, 2)})};
+}
+
 // The kernels reduce one run of neighbouring axes, and normalise the last axes. Other cases are composed from those.
 Values decompose(const Patch& p) {
   if (!is_float32(p)) return {};
@@ -180,7 +192,7 @@ Values share_constants(const Patch& p, WeightStore& store) {
 }  // namespace
 
 Graph lower(Graph graph, WeightStore& store) {
-  graph = rewrite_fully(std::move(graph), std::array<Rule, 4>{decompose, drop_integer_casts,
+  graph = rewrite_fully(std::move(graph), std::array<Rule, 5>{convolve_frames, decompose, drop_integer_casts,
                                                               recurrent_rule(Purpose::running), take_last_state});
   graph = rewrite(skip_unread_parts(std::move(graph)), std::array<Rule, 2>{fuse_attention, read_backwards});
   TableFinder layer_tables;

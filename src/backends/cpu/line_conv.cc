@@ -97,11 +97,11 @@ void ExpandedDepthwise::evaluate(Eval& io) const {
                          {io.input(kFilterBias).data<float>(), nullptr, filter.epilogue.activation});
 
   // Neighbouring bands of lines both expand the lines that they share, unless each has whole images. Where that would
-  // cost too much, the threads take slabs of channels instead.
+  // add over a sixth, the threads take slabs of channels instead, which then cross between their caches.
   const int64_t cell_lines = lines.lines.cell_lines;
-  const int64_t shortest_band = 12 * ceil_div(std::max<int64_t>(down.extent() - down.stride, 1), down.stride);
-  const int64_t bands =
-      x.dim(0) % io.threads() == 0 ? io.threads() : std::clamp<int64_t>(cell_lines / shortest_band, 1, io.threads());
+  const int64_t shared_lines = ceil_div(std::max<int64_t>(down.extent() - down.stride, 1), down.stride);
+  int64_t bands = io.threads();
+  while (io.threads() % bands != 0 || (x.dim(0) % bands != 0 && 6 * (bands - 1) * shared_lines > cell_lines)) --bands;
 
   // Lines are expanded in groups that make a worthwhile product, into a ring that outlasts the window.
   const int64_t group = std::clamp<int64_t>(16 * kGemmRows / std::max<int64_t>(width, 1), 1, x.dim(0) * height + 1);

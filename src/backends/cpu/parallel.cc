@@ -41,8 +41,14 @@ BatchParts::BatchParts(int64_t batch, int threads)
           ceil_div(batch, round_up(ceil_div(batch, kMaxRows), std::min<int64_t>(threads, ceil_div(batch, kGemmRows))))),
       count(ceil_div(batch, rows)) {}
 
+RowBlocks::RowBlocks(int64_t rows, int64_t blocks, int threads)
+    : rows_(rows),
+      unit_(threads > 1 && rows < 16 * kGemmRows * threads ? 1 : kGemmRows),
+      units_(ceil_div(rows, unit_)),
+      count_(std::max<int64_t>(std::min(blocks, units_), 1)) {}
+
 ProductBlocks::ProductBlocks(int64_t rows, int64_t depth, int64_t columns, int threads, int64_t products)
-    : rows_(rows), columns_(columns), products_(products) {
+    : columns_(columns), products_(products) {
   // Fewer rows than a strip take as long as a strip: the time goes on reading the weights.
   const double work = static_cast<double>(std::max(rows, kGemmRows) * products) * static_cast<double>(depth * columns);
   const int64_t all_tasks = task_count(work / kProductsPerTask, threads);
@@ -61,16 +67,16 @@ ProductBlocks::ProductBlocks(int64_t rows, int64_t depth, int64_t columns, int t
     const int64_t wanted = std::min(ceil_div(tasks, column_blocks), ceil_div(rows, 8 * kGemmRows));
     row_blocks = round_up<int64_t>(std::max(row_blocks, wanted), std::min<int64_t>(tasks, threads));
   }
-  block_rows_ = std::min(round_up(ceil_div(rows, row_blocks), kGemmRows), rows);
+  rows_ = RowBlocks(rows, row_blocks, threads);
 }
 
 void ProductBlocks::run(Eval& io, FunctionRef<void(int64_t, const Block&, int)> work) const {
-  const int64_t row_blocks = ceil_div(rows_, block_rows_);
+  const int64_t row_blocks = rows_.count();
   const int64_t blocks = row_blocks * ceil_div(columns_, block_columns_);
   const auto task = [&](int64_t index, int worker) {
-    const int64_t row = index % row_blocks * block_rows_;
+    const int64_t row = index % row_blocks;
     const int64_t column = index % blocks / row_blocks * block_columns_;
-    work(index / blocks, {row, std::min(block_rows_, rows_ - row), column, std::min(block_columns_, columns_ - column)},
+    work(index / blocks, {rows_.first_row(row), rows_.rows(row), column, std::min(block_columns_, columns_ - column)},
          worker);
   };
   if (is_shared_) return io.parallel_for(products_ * blocks, task);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "graph/op.h"
 
 namespace inferry::cpu {
@@ -35,6 +37,24 @@ struct BatchParts {
   int64_t count;
 };
 
+// Cuts the rows of a product into blocks of which each thread's share is the same, in whole strips where that allows.
+class RowBlocks {
+ public:
+  RowBlocks() = default;
+  RowBlocks(int64_t rows, int64_t blocks, int threads);
+
+  int64_t count() const { return count_; }
+  int64_t first_row(int64_t block) const { return std::min(units_ * block / count_ * unit_, rows_); }
+  int64_t rows(int64_t block) const { return first_row(block + 1) - first_row(block); }
+  int64_t max_rows() const { return std::min((units_ + count_ - 1) / count_ * unit_, rows_); }
+
+ private:
+  int64_t rows_ = 0;
+  int64_t unit_ = 1;
+  int64_t units_ = 0;
+  int64_t count_ = 1;
+};
+
 // Cuts the output of a matrix product into blocks that suit the caches and the threads.
 class ProductBlocks {
  public:
@@ -48,16 +68,15 @@ class ProductBlocks {
   // There are `products` such products to share among the threads.
   ProductBlocks(int64_t rows, int64_t depth, int64_t columns, int threads, int64_t products = 1);
 
-  int64_t max_rows() const { return block_rows_; }
+  int64_t max_rows() const { return rows_.max_rows(); }
   int64_t max_columns() const { return block_columns_; }
   // Calls work(product, block, worker) for each block of each product.
   void run(Eval& io, FunctionRef<void(int64_t, const Block&, int)> work) const;
 
  private:
-  int64_t rows_;
+  RowBlocks rows_;
   int64_t columns_;
   int64_t products_;
-  int64_t block_rows_;
   int64_t block_columns_;
   bool is_shared_;
 };

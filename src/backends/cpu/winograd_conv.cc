@@ -103,18 +103,19 @@ class Convolution {
     const bool shares_tiles = tiles_ < wanted * io_.threads() && slabs >= io_.threads() && io_.threads() > 1;
     int64_t blocks = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
     if (!shares_tiles) blocks = round_up<int64_t>(blocks, io_.threads());
-    block_ = std::min(round_up(ceil_div(tiles_, blocks), kGemmRows), tiles_);
+    const RowBlocks cuts(tiles_, blocks, shares_tiles ? 1 : io_.threads());
     tile_stride_ = staggered(positions_ * channels_);
-    product_stride_ = staggered(block_ * kSlab);
-    const int64_t input_size = block_ * tile_stride_;
+    product_stride_ = staggered(cuts.max_rows() * kSlab);
+    const int64_t input_size = cuts.max_rows() * tile_stride_;
     made_stride_ = weights_.data == nullptr ? staggered(packed_size(channels_, kSlab)) : 0;
     const PerWorker<float> products(io_, positions_ * product_stride_ + (m_ + 2) * made_stride_);
 
     if (shares_tiles) {
       // Too few tiles to go round: the threads transform them together, and each takes its own part of the weights.
       float* const inputs = io_.scratch<float>(input_size);
-      for (int64_t first = 0; first < tiles_; first += block_) {
-        const int64_t count = std::min(block_, tiles_ - first);
+      for (int64_t block = 0; block < cuts.count(); ++block) {
+        const int64_t first = cuts.first_row(block);
+        const int64_t count = cuts.rows(block);
         parallel_ranges(io_, count, 2 * positions_ * channels_, [&](int64_t begin, int64_t end, int /*worker*/) {
           transform_inputs(first + begin, end - begin, inputs + begin * tile_stride_);
         });
@@ -123,9 +124,9 @@ class Convolution {
       }
     } else {
       const PerWorker<float> inputs(io_, input_size);
-      io_.parallel_for(ceil_div(tiles_, block_), [&](int64_t block, int worker) {
-        const int64_t first = block * block_;
-        const int64_t count = std::min(block_, tiles_ - first);
+      io_.parallel_for(cuts.count(), [&](int64_t block, int worker) {
+        const int64_t first = cuts.first_row(block);
+        const int64_t count = cuts.rows(block);
         transform_inputs(first, count, inputs[worker]);
         for (int64_t slab = 0; slab < slabs; ++slab) compute_slab(first, count, slab, inputs[worker], products[worker]);
       });
@@ -318,7 +319,6 @@ class Convolution {
   Finish finish_;
   float* zeros_;
   bool* is_uneven_;
-  int64_t block_ = 0;           // Tiles transformed at a time.
   int64_t tile_stride_ = 0;     // Transformed inputs lie by tile, then position.
   int64_t made_stride_ = 0;     // A row of positions' weights, where they are not kept, follows the products.
   int64_t product_stride_ = 0;  // Products lie by position, then tile.

@@ -122,6 +122,7 @@ struct Tiling {
     float* const out = line.out + offset;
     INFERRY_UNROLL
     for (int i = 0; i < Cells; ++i) {
+      prefetch_to_write(out + (line.cells + i) * channels);  // Another core may hold the next line.
       if (i < count) io.store(sums[i], out + i * channels);
     }
   }

@@ -3,6 +3,7 @@
 #include "backends/gpu/block.h"
 #include "passes/cells.h"
 #include "passes/passes.h"
+#include "passes/unread_parts.h"
 #include "runtime/backend.h"
 
 namespace inferry::gpu {
@@ -19,6 +20,7 @@ class GpuBackend final : public Backend {
   Graph simplify(Graph graph) override { return inferry::simplify(std::move(graph)); }
   Graph optimize(Graph graph) override {
     graph = rewrite_fully(std::move(graph), std::array<Rule, 2>{recurrent_rule(Purpose::running), take_last_state});
+    graph = skip_unread_parts(std::move(graph));
     return place_nodes(graph, [this](Piece piece) { return Op(Block::make(std::move(piece), tenant_)); });
   }
   std::string_view device_of(const Op& op) const override {

@@ -46,9 +46,9 @@ Value take(Builder& b, Value x, const Part& part) {
 
 // The window of a convolution or pool, if each cell reads one pixel and none reads padding.
 const Window* pointwise_window(const Op& op) {
-  const auto* conv = op.as<Conv>();
-  const auto* pool = op.as<Pool>();
-  const Window* window = conv != nullptr ? &conv->window : pool != nullptr ? &pool->window : nullptr;
+  const Window* window = nullptr;
+  if (const auto* conv = op.as<Conv>()) window = &conv->window;
+  if (const auto* pool = op.as<Pool>()) window = &pool->window;
   const auto is_point = [](const WindowAxis& axis) { return axis.size == 1 && axis.before == 0 && axis.after == 0; };
   const bool is_pointwise =
       window != nullptr && window->rounding == WindowRounding::down && std::ranges::all_of(window->axes, is_point);
@@ -188,8 +188,9 @@ std::vector<std::optional<Recipe>> find_recipes(const Graph& graph) {
   for (size_t position = nodes.size(); position-- > 0;) {
     const Node& node = *nodes[position];
     const std::optional<Recipe>& recipe = recipes[position] = recipe_for(node, wanted[position].value_or(Part()));
-    for (size_t i = 0; i < node.inputs.size(); ++i)
-      want(node.inputs[i], recipe ? recipe->inputs[i] : i == 0 ? picked_by(node) : Part());
+    std::vector<Part> parts = recipe ? recipe->inputs : std::vector<Part>{picked_by(node)};
+    parts.resize(node.inputs.size());
+    for (size_t i = 0; i < parts.size(); ++i) want(node.inputs[i], parts[i]);
   }
 
   // Cheaper work is not worth a copy of each of its inputs.

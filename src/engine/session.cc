@@ -47,7 +47,7 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 Session::Session(std::shared_ptr<const Source> source, const CompileOptions& options)
     : source_(std::move(source)),
       signatures_(source_->signatures()),
-      takes_any_rows_(source_->format().starts_with("TensorFlow")),
+      takes_any_rows_(source_->takes_any_rows()),
       threads_(options.threads),
       backend_(make_backend(options)),
       on_demand_(program_budget(options)),

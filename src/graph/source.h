@@ -26,6 +26,9 @@ class Source {
   // every run must feed, with the variable's present value, and fetch, for its next.
   virtual TensorMap first_state() const { return {}; }
 
+  // Whether the framework lets a feed have more rows than its input declares.
+  virtual bool takes_any_rows() const { return false; }
+
   // Whether `tensor` names anything that can be fed or fetched.
   virtual bool has_tensor(std::string_view tensor) const = 0;
   // What a tensor fed under this name must look like, if the model declares it as an input.

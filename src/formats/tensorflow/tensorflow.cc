@@ -23,6 +23,7 @@ class TensorFlowSource final : public Source {
   std::string format() const override { return format_; }
   const std::vector<Signature>& signatures() const override { return meta_.signatures; }
   TensorMap first_state() const override { return state_; }
+  bool takes_any_rows() const override { return true; }
   bool has_tensor(std::string_view tensor) const override { return graph_.find(tensor) || state_.contains(tensor); }
 
   size_t weight_bytes() const override {

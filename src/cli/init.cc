@@ -39,7 +39,7 @@ void init(const CallArguments& call, bool prints) {
   std::string yaml =
       "# These steps are guessed from the model's names and shapes. Make them those that it was trained with.\n";
   if (signature.name != kDefaultSignature) yaml += fmt::format("signature: {}\n", yaml_text(signature.name));
-  yaml += guess_inputs(signature, file.parent_path());
+  yaml += guess_inputs(signature, with_declared_sizes(signature, call.model), file.parent_path());
   yaml += guess_outputs(signature, try_inputs(yaml, file.parent_path(), model), file.parent_path());
   if (prints) {
     fmt::print("{}", yaml);

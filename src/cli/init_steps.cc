@@ -65,7 +65,7 @@ Role role_of(const Port& port, const Signature& signature) {
   return rank < 0 && !is_integer(port.type) && !mentions(port, {"text", "word", "token"}) ? Role::picture : Role::text;
 }
 
-std::string image_step(const Port& port) {
+std::string image_step(const Port& port, const Port& sized) {
   if (port.type == ElementType::string) return "    image: {}  # The model decodes the file itself.\n";
   const Shape shape = port.shape.value_or(Shape{});
   const auto is_channels = [&](int from_end) {
@@ -73,10 +73,17 @@ std::string image_step(const Port& port) {
   };
   const bool open = shape.rank() < 2 || shape[shape.rank() - 2] < 0;
   std::string text = "    image:\n";
-  if (open) text += key("size: [224, 224]", "height and width, or `free` to keep each picture's own");
+  // Only MXNet Model Server's signature.json adds sizes, so the layout and the filter are that server's.
+  const Shape known = sized.shape.value_or(Shape{});
+  const bool declared = open && known.rank() == 4 && known[2] > 0 && known[3] > 0;
+  if (open) {
+    text += key(fmt::format("size: [{}, {}]", declared ? known[2] : 224, declared ? known[3] : 224),
+                "height and width, or `free` to keep each picture's own");
+  }
   if (shape.rank() == 0 || (shape.rank() == 4 && is_channels(1) == is_channels(3)))
     text += key("layout: nchw", "or nhwc");
-  text += key("resize: pillow-bilinear", "as in training: opencv-linear, pillow-bicubic, tensorflow-bilinear, ...");
+  text += key(declared ? "resize: opencv-cubic" : "resize: pillow-bilinear",
+              "as in training: opencv-linear, pillow-bicubic, tensorflow-bilinear, ...");
   text += key("# crop: center", "or `letterbox: center`; without either the picture is stretched");
   text += key("# channels: bgr", "for models that were trained with OpenCV or Caffe");
   text += key("# scale: 1/255", "a level from 0 to 255 becomes (level * scale - mean) / std");
@@ -205,7 +212,7 @@ std::string yaml_text(const std::string& text) {
   return std::ranges::all_of(text, plain) && !null ? text : JsonWriter().value(text).take();
 }
 
-std::string guess_inputs(const Signature& signature, const fs::path& folder) {
+std::string guess_inputs(const Signature& signature, const Signature& sized, const fs::path& folder) {
   const auto words =
       std::ranges::find(signature.inputs, Role::text, [&](const Port& port) { return role_of(port, signature); });
   std::string text = "inputs:\n";
@@ -214,7 +221,7 @@ std::string guess_inputs(const Signature& signature, const fs::path& folder) {
     Role role = role_of(port, signature);
     if (words == signature.inputs.end() && role != Role::picture) role = Role::constant;
     switch (role) {
-      case Role::picture: text += image_step(port); break;
+      case Role::picture: text += image_step(port, sized.inputs[&port - signature.inputs.data()]); break;
       case Role::text: text += text_step(port, folder); break;
       case Role::mask: text += "    mask: {}\n"; break;
       case Role::length: text += "    length: {}\n"; break;

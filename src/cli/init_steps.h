@@ -9,7 +9,8 @@
 // Guesses at a model's steps, as commented sections of inferry.yaml. `folder` is searched for vocabularies and labels.
 namespace inferry::cli {
 
-std::string guess_inputs(const Signature& signature, const std::filesystem::path& folder);
+// `sized` is the same signature, with any further sizes that are known from elsewhere.
+std::string guess_inputs(const Signature& signature, const Signature& sized, const std::filesystem::path& folder);
 
 // `samples` has the outputs of a trial run, or is empty if none could be made.
 std::string guess_outputs(const Signature& signature, const TensorMap& samples, const std::filesystem::path& folder);

@@ -51,11 +51,12 @@ bool has_open_row(const Port& port) {
 }  // namespace
 
 TensorMap make_up_missing(const CompiledModel& model, const CallArguments& call, const TensorMap& given) {
-  const Signature& signature = model.signature(call.signature);
+  const Signature& own = model.signature(call.signature);
   // A picture's size says more than a 1 would.
   TensorMap made_up;
-  if (given.empty() && std::ranges::any_of(signature.inputs, has_open_row)) made_up = pipeline_inputs(model, call);
+  if (given.empty() && std::ranges::any_of(own.inputs, has_open_row)) made_up = pipeline_inputs(model, call);
   if (!made_up.empty()) return made_up;
+  const Signature signature = with_declared_sizes(own, call.model);
   std::mt19937 random(1);
   for (const Port& port : signature.inputs) {
     const auto feeds_port = [&](const auto& input) { return find_port(signature.inputs, input.first) == &port; };

@@ -1,5 +1,6 @@
 #include "cli/model_argument.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/errors.h"
@@ -16,6 +17,15 @@ bool holds_model(const ModelArguments& model) {
     return true;
   } catch (const Error& error) {
     return error.status() != Status::not_found;
+  }
+}
+
+std::vector<serving::DeclaredInput> declared_inputs(const ModelArguments& model) {
+  try {
+    if (model.archive) return model.archive->declared_inputs();
+    return serving::read_declared_inputs(Pipeline::file_for(model.path).replace_filename(serving::kSignatureFile));
+  } catch (const Error&) {  // There is none, or it is another tool's file of that name.
+    return {};
   }
 }
 
@@ -38,6 +48,19 @@ Model read_model(const ModelArguments& model) {
   const Model read = Core().read_model(model.path, model.read);
   const std::optional<std::filesystem::path> settings = find_settings(model);
   return settings && settings != Pipeline::find_file(model.path) ? read.with_signatures_from(*settings) : read;
+}
+
+Signature with_declared_sizes(Signature signature, const ModelArguments& model) {
+  for (const auto& [name, sizes, is_picture] : declared_inputs(model)) {
+    const auto port = std::ranges::find(signature.inputs, name, &Port::name);
+    if (port == signature.inputs.end() || std::ssize(sizes) > Shape::kMaxRank) continue;
+    if (!port->shape) port->shape = Shape::filled(static_cast<int>(sizes.size()), -1);
+    Shape& shape = *port->shape;
+    for (int axis = 1; axis < shape.rank() && shape.rank() == std::ssize(sizes); ++axis) {
+      if (shape[axis] < 0 && sizes[axis] > 0) shape[axis] = sizes[axis];
+    }
+  }
+  return signature;
 }
 
 }  // namespace inferry::cli

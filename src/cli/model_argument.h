@@ -14,4 +14,8 @@ std::optional<std::filesystem::path> find_settings(const ModelArguments& model);
 
 Model read_model(const ModelArguments& model);
 
+// The signature with the sizes that it leaves open taken from MXNet Model Server's signature.json, if the model has
+// one.
+Signature with_declared_sizes(Signature signature, const ModelArguments& model);
+
 }  // namespace inferry::cli

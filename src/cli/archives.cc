@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "base/json_writer.h"
+#include "serving/metrics.h"
 #include "serving/signals.h"
 
 namespace inferry::cli {
@@ -124,7 +125,9 @@ std::shared_ptr<protocols::mms::Registry> load_archives(const ServeArguments& ar
                                   .compile = options.repository.compile,
                                   .pool = {.queue_length = length > 0 ? length : serving::kDefaultQueueLength,
                                            .timeout = options.timeout,
-                                           .queue_timeout = options.timeout}};
+                                           .queue_timeout = options.timeout,
+                                           .log_requests = options.repository.log_requests}};
+  options.metrics = std::make_shared<serving::Metrics>();
   std::vector<serving::ModelConfig> kept;
   for (serving::ModelConfig& model : options.models) {
     const bool is_archive = serving::is_archive(model.path);
@@ -135,6 +138,7 @@ std::shared_ptr<protocols::mms::Registry> load_archives(const ServeArguments& ar
         }
         const Archive archive(model.path);
         service.name = model.name;
+        service.pool.metrics = options.metrics->of_model(model.name);
         model.layout = serving::ModelConfig::Layout::fixed;
         model.loader = archive.manifest().handler.empty()
                            ? loader_of_files(archive)

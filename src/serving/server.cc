@@ -28,7 +28,7 @@ fs::path resolved(const fs::path& path) {
 
 Server::Server(ServerOptions options)
     : options_(std::move(options)),
-      metrics_(std::make_unique<Metrics>()),
+      metrics_(options_.metrics ? options_.metrics : std::make_shared<Metrics>()),
       scheduler_(std::make_unique<Scheduler>()),
       models_(options_.repository, *scheduler_, *metrics_) {}
 

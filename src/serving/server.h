@@ -34,6 +34,8 @@ struct ServerOptions {
   // The ports open once all of these are served. If one cannot be, the server does not start.
   std::vector<ModelConfig> models;
   AccessOptions access;
+  // Made by the server unless it is given, as it is where archives' services count their calls in it too.
+  std::shared_ptr<Metrics> metrics;
   // From when a request is submitted until it must have finished.
   Seconds timeout{60};
   // How long requests are still taken after a signal, while readiness fails.
@@ -74,7 +76,7 @@ class Server {
  private:
   const ServerOptions options_;
   std::stop_source draining_;
-  const std::unique_ptr<Metrics> metrics_;
+  const std::shared_ptr<Metrics> metrics_;
   const std::unique_ptr<Scheduler> scheduler_;
   Repository models_;
   std::mutex chores_mutex_;

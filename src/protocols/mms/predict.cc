@@ -71,14 +71,14 @@ std::vector<Field> pick_inputs(const Call& call, const Inputs& inputs) {
 
 void predict(serving::Service& service, transport::HttpRequest request, bool query_is_input,
              std::function<void(serving::Reply)> done) {
-  std::stop_token cancel = request.cancel;
+  serving::Task task{.done = std::move(done), .cancel = request.cancel, .id = request.id};
   // A service outlives the tasks in its own pool.
-  auto prepare = [&service, request = std::move(request), query_is_input]() mutable {
+  task.prepare = [&service, request = std::move(request), query_is_input]() mutable {
     Call call = read_call(request, query_is_input, service.inputs());
     if (service.is_wrapped() && !service.inputs().empty()) call.fields = pick_inputs(call, service.inputs());
     return call;
   };
-  service.pool().submit({std::move(prepare), std::move(done), std::move(cancel)});
+  service.pool().submit(std::move(task));
 }
 
 }  // namespace inferry::protocols::mms

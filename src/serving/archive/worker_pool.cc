@@ -4,7 +4,7 @@
 
 #include "base/errors.h"
 #include "serving/log.h"
-#include "serving/request.h"
+#include "serving/model_queue.h"
 
 namespace inferry::serving {
 namespace {
@@ -19,6 +19,15 @@ std::atomic<int> next_worker_id = 9000;
 
 Reply timed_out(std::string reason) { return {Reply::Outcome::timed_out, 504, std::move(reason)}; }
 
+std::optional<Error> failure_in(const Reply& reply) {
+  if (reply.outcome == Reply::Outcome::answered && reply.status < 400) return std::nullopt;
+  if (reply.outcome == Reply::Outcome::timed_out) return Error(Status::deadline_exceeded, reply.body);
+  if (reply.outcome == Reply::Outcome::unavailable) return Error(Status::unavailable, reply.body);
+  return Error(
+      reply.outcome != Reply::Outcome::failed && reply.status < 500 ? Status::invalid_argument : Status::internal,
+      reply.body);
+}
+
 }  // namespace
 
 WorkerPool::WorkerPool(std::string name, const PoolOptions& options, MakeWorker make_worker)
@@ -30,10 +39,11 @@ WorkerPool::~WorkerPool() {
 }
 
 void WorkerPool::submit(Task task) {
+  if (options_.metrics && task.prepare) options_.metrics->count_in_flight(1);
   std::unique_lock lock(mutex_);
   if (queue_.size() >= options_.queue_length || !can_serve()) {
     lock.unlock();
-    task.done(unavailable());
+    finish({std::move(task), Clock::now()}, unavailable(), {});
     return;
   }
   queue_.push_back({std::move(task), Clock::now()});
@@ -156,6 +166,7 @@ bool WorkerPool::answer(Worker& worker, std::vector<Waiting> batch) {
   const auto timeout = std::chrono::duration_cast<Clock::duration>(options_.timeout);
   std::vector<std::optional<Reply>> replies(batch.size());
   std::vector<Call> calls;
+  const Clock::time_point taken = Clock::now();
   for (size_t i = 0; i < batch.size(); ++i) {
     const auto& [task, arrived] = batch[i];
     try {
@@ -170,8 +181,9 @@ bool WorkerPool::answer(Worker& worker, std::vector<Waiting> batch) {
   }
 
   std::optional<Reply> failure;
+  const Clock::time_point prepared = Clock::now();
   try {
-    const Deadline deadline = Clock::now() + timeout;
+    const Deadline deadline = prepared + timeout;
     std::vector<Reply> answers = calls.empty() ? std::vector<Reply>() : worker.answer(calls, deadline);
     for (size_t i = 0, next = 0; i < batch.size(); ++i) {
       if (!replies[i]) replies[i] = batch[i].task.prepare ? std::move(answers.at(next++)) : worker.ping(deadline);
@@ -182,8 +194,26 @@ bool WorkerPool::answer(Worker& worker, std::vector<Waiting> batch) {
     failure = error.status() == Status::deadline_exceeded ? timed_out("The worker did not answer in time.")
                                                           : Reply{Reply::Outcome::failed, 500, "Worker died."};
   }
-  for (size_t i = 0; i < batch.size(); ++i) batch[i].task.done(replies[i] ? std::move(*replies[i]) : Reply(*failure));
+  StageTimes times{.parse = prepared - taken, .compute = Clock::now() - prepared};
+  if (options_.metrics && !calls.empty()) options_.metrics->count_run(calls.size(), std::ssize(calls));
+  for (size_t i = 0; i < batch.size(); ++i) {
+    times.queue = taken - batch[i].arrived;
+    finish(batch[i], replies[i] ? std::move(*replies[i]) : Reply(*failure), times);
+  }
   return !failure;
+}
+
+void WorkerPool::finish(const Waiting& waiting, Reply reply, const StageTimes& times) const {
+  if (options_.metrics && waiting.task.prepare) {
+    const RequestInfo info{.id = waiting.task.id, .api = "predictions", .entrypoint = "REST"};
+    const std::optional<Error> failure = failure_in(reply);
+    options_.metrics->count_in_flight(-1);
+    failure ? options_.metrics->count_failure(failure->status()) : options_.metrics->count_success(info, times, 1);
+    if (options_.log_requests) {
+      log_request(info, name_, std::nullopt, Clock::now() - waiting.arrived, failure ? &*failure : nullptr);
+    }
+  }
+  waiting.task.done(std::move(reply));
 }
 
 bool WorkerPool::can_serve() const {
@@ -194,7 +224,7 @@ void WorkerPool::refuse_queue_if_hopeless(std::unique_lock<std::mutex> lock) {
   if (can_serve()) return;
   const std::deque<Waiting> refused = std::exchange(queue_, {});
   lock.unlock();
-  for (const Waiting& waiting : refused) waiting.task.done(unavailable());
+  for (const Waiting& waiting : refused) finish(waiting, unavailable(), {});
 }
 
 Reply WorkerPool::unavailable() const {

@@ -16,6 +16,9 @@
 
 namespace inferry::serving {
 
+class ModelMetrics;
+struct StageTimes;
+
 using Deadline = std::chrono::steady_clock::time_point;
 
 // Answers one batch at a time.
@@ -47,6 +50,9 @@ struct PoolOptions {
   // How long a worker may take over a batch.
   std::chrono::duration<double> timeout{120};
   std::chrono::duration<double> queue_timeout = kLongestTimeout;
+  // If set, the calls are counted in it.
+  std::shared_ptr<ModelMetrics> metrics;
+  bool log_requests = false;
 };
 
 struct Task {
@@ -55,6 +61,7 @@ struct Task {
   // Called exactly once, from any thread.
   std::function<void(Reply)> done;
   std::stop_token cancel;
+  std::string id;  // For the log.
 };
 
 struct WorkerStatus {
@@ -103,6 +110,7 @@ class WorkerPool {
   bool serve(Worker& worker, const std::stop_token& retired);
   std::vector<Waiting> take_batch(const Worker& worker, const std::stop_token& retired);
   bool answer(Worker& worker, std::vector<Waiting> batch);
+  void finish(const Waiting& waiting, Reply reply, const StageTimes& times) const;
   // These two need the lock.
   bool can_serve() const;
   void refuse_queue_if_hopeless(std::unique_lock<std::mutex> lock);

@@ -89,8 +89,7 @@ export function modelView(name, history) {
     const [served] = servedVersions(model);
     drawFacts(model);
     drawTrial({ items: (model.handler ?? served)?.items, isHandler: !!model.handler, signatures: served?.signatures });
-    // What a handler answers is not in the metrics.
-    traffic.element.hidden = !hasMetrics || !!model.handler;
+    traffic.element.hidden = !hasMetrics;
     traffic.update();
   };
   return { name, elements: [top, trial, traffic.element, bottom], update };

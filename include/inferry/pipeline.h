@@ -46,6 +46,8 @@ class INFERRY_API Pipeline {
   // The inputs that take an item. The pipeline fills the others itself.
   std::vector<std::string> input_names() const;
   ItemKind item_kind(std::string_view input) const;
+  // False under `exif: false`, where boxes and masks are of the picture as it is stored.
+  bool turns_upright(std::string_view input) const;
 
   Answers run(const Items& items, const RunOptions& options = {}) const;
   // For a pipeline with one input.
@@ -73,7 +75,8 @@ class INFERRY_API Pipeline {
 INFERRY_API std::string to_json(const Answers& answers);
 INFERRY_API std::string to_json(const Answer& answer);
 
-// A PNG file of the picture, upright, with its answers' masks, boxes and best classes drawn on it.
-INFERRY_API std::string draw(std::string_view picture, const Answers& answers);
+// A PNG file of the picture, with its answers' masks, boxes and best classes drawn on it. `upright` is what
+// Pipeline::turns_upright says of its input.
+INFERRY_API std::string draw(std::string_view picture, const Answers& answers, bool upright = true);
 
 }  // namespace inferry

@@ -51,6 +51,10 @@ ItemKind Pipeline::item_kind(std::string_view input) const {
       .with_remedy(fmt::format("It takes {}.", quoted_names(input_names(), std::identity())));
 }
 
+bool Pipeline::turns_upright(std::string_view input) const {
+  return item_kind(input) == ItemKind::picture && steps_->turns_upright(input);
+}
+
 const std::string& Pipeline::signature() const { return steps_->scope().signature.name; }
 
 const std::vector<std::string>& Pipeline::output_names() const { return steps_->scope().computed; }
@@ -91,6 +95,8 @@ std::string to_json(const Answer& answer) {
   return json.take();
 }
 
-std::string draw(std::string_view picture, const Answers& answers) { return pipeline::draw(picture, answers); }
+std::string draw(std::string_view picture, const Answers& answers, bool upright) {
+  return pipeline::draw(picture, answers, upright);
+}
 
 }  // namespace inferry

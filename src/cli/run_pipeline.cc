@@ -118,7 +118,7 @@ void run_items(const CallArguments& call, const ItemArguments& arguments) {
       if (std::holds_alternative<Error>(outcome)) {
         ++failures;
       } else if (!arguments.drawing.empty()) {
-        write_file(arguments.drawing, draw(item.bytes, std::get<Answers>(outcome)));
+        write_file(arguments.drawing, draw(item.bytes, std::get<Answers>(outcome), pipeline.turns_upright(input)));
       }
     }
     std::fflush(stdout);

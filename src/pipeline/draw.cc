@@ -36,9 +36,8 @@ std::string printable(const std::string& label, int64_t index) {
 
 class Painter {
  public:
-  explicit Painter(std::string_view picture)
-      : canvas_(media::decode_picture(picture)),
-        scale_(1 + std::min(canvas_.height(), canvas_.width()) / kPixelsPerStep) {}
+  explicit Painter(const media::Picture& picture)
+      : canvas_(picture), scale_(1 + std::min(canvas_.height(), canvas_.width()) / kPixelsPerStep) {}
 
   void paint(const Segmentation& answer) {
     if (answer.mask.shape() != Shape{canvas_.height(), canvas_.width()}) {
@@ -114,8 +113,9 @@ void paint_all(Painter& painter, const Answers& answers) {
 
 }  // namespace
 
-std::string draw(std::string_view picture, const Answers& answers) {
-  Painter painter(picture);
+std::string draw(std::string_view picture, const Answers& answers, bool upright) {
+  const media::Picture decoded = media::decode_picture(picture);
+  Painter painter(upright ? decoded : media::Picture{decoded.pixels});
   paint_all<Segmentation>(painter, answers);
   paint_all<Detections>(painter, answers);
   paint_all<Classification>(painter, answers);

@@ -6,7 +6,7 @@
 
 namespace inferry::pipeline {
 
-// The upright picture as a PNG file, with the answers' masks, boxes and best classes drawn on it.
-std::string draw(std::string_view picture, const Answers& answers);
+// The picture, upright or as it is stored, as a PNG file, with the answers' masks, boxes and best classes drawn on it.
+std::string draw(std::string_view picture, const Answers& answers, bool upright);
 
 }  // namespace inferry::pipeline

@@ -137,7 +137,7 @@ class ImageStep {
         values_(setting.blaming([&] { return make_value_table(normalisations_, port); })),
         // TensorFlow resizes to floats.
         fine_(filter_.library >= media::ResizeLibrary::tensorflow && port.type == ElementType::f32),
-        upright_(setting.flag_or("exif", true)),
+        upright_(reads_exif(setting)),
         least_side_(setting.flag_or("draft", false) ? fit_.enough_side() : media::kLongestSide) {
     const Setting* const fill = setting.find("fill");
     if (fill != nullptr && !fit_.pads()) {
@@ -245,6 +245,8 @@ ItemStep make_file_step(const Setting& setting, const Port& port) {
 }
 
 }  // namespace
+
+bool reads_exif(const Setting& setting) { return setting.flag_or("exif", true); }
 
 ItemStep make_image_step(const Setting& setting, const Port& port) {
   setting.allow_keys({"size", "resize", "crop", "letterbox", "fill", "short_side", "long_side", "channels", "layout",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "pipeline/image_input.h"
 #include "pipeline/step_kinds.h"
 
 namespace inferry::pipeline {
@@ -95,6 +96,7 @@ void Steps::read_inputs(const Setting& section) {
     if (const ItemStepKind* kind = find_named(item_step_kinds(), step->key())) {
       item_steps_[port->name] = kind->make(*step, *port);
       scope_.item_kinds[port->name] = kind->takes;
+      if (kind->takes == ItemKind::picture && reads_exif(*step)) upright_.insert(port->name);
     } else {
       derived.emplace_back(step, port);
     }

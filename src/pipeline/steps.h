@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "base/function_ref.h"
 #include "pipeline/step.h"
@@ -15,6 +16,7 @@ class Steps {
 
   const Scope& scope() const { return scope_; }
   std::vector<std::string> item_names() const;
+  bool turns_upright(std::string_view input) const { return upright_.contains(input); }
 
   Inputs prepare(const Items& items) const;
   Answers interpret(const Inputs& inputs, const TensorMap& outputs) const;
@@ -25,6 +27,7 @@ class Steps {
 
   Scope scope_;
   std::map<std::string, ItemStep> item_steps_;
+  std::set<std::string, std::less<>> upright_;
   std::map<std::string, DerivedStep> derived_steps_;
   std::map<std::string, OutputStep> output_steps_;  // An empty function leaves the tensor as it is.
 };

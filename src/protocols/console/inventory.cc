@@ -14,8 +14,9 @@ struct Entry {
   mms::ModelPointer archive;
 };
 
-void write_item(JsonWriter& json, std::string_view input, const char* kind) {
-  json.begin_object().field("name", input).field("kind", kind).end_object();
+void write_item(JsonWriter& json, std::string_view input, bool is_picture, bool upright) {
+  json.begin_object().field("name", input).field("kind", is_picture ? "picture" : "text");
+  json.field("upright", upright).end_object();
 }
 
 void write_served(JsonWriter& json, const serving::ServedModel& model) {
@@ -23,7 +24,8 @@ void write_served(JsonWriter& json, const serving::ServedModel& model) {
   if (!model.pipeline) return;
   json.key("items").begin_array();
   for (const std::string& input : model.pipeline->input_names()) {
-    write_item(json, input, model.pipeline->item_kind(input) == ItemKind::picture ? "picture" : "text");
+    write_item(json, input, model.pipeline->item_kind(input) == ItemKind::picture,
+               model.pipeline->turns_upright(input));
   }
   json.end_array();
 }
@@ -49,7 +51,8 @@ void write_handler(JsonWriter& json, serving::Service& service) {
   json.begin_object().field("ready", std::ranges::any_of(service.pool().workers(), &serving::WorkerStatus::ready));
   json.key("items").begin_array();
   for (const auto& [name, kind] : service.inputs()) {
-    write_item(json, name, kind == serving::ServiceInput::Kind::picture ? "picture" : "text");
+    // MXNet decodes a picture as it is stored.
+    write_item(json, name, kind == serving::ServiceInput::Kind::picture, false);
   }
   json.end_array().end_object();
 }

@@ -20,10 +20,10 @@ function textField(name) {
   };
 }
 
-/** `items` are the inputs, as {name, kind}. With `isRaw` the only one is the whole body, and not a field of a form. */
-export function itemForm(model, items, { isRaw, ignoresExif }, onPicture) {
-  const fields = items.map(({ name, kind }) =>
-    kind === "picture" ? pictureField(name, { ignoresExif }, onPicture) : textField(name),
+/** `items` are the inputs, as {name, kind, upright}. With `isRaw` the only one is the whole body, and not a field of a form. */
+export function itemForm(model, items, { isRaw }, onPicture) {
+  const fields = items.map(({ name, kind, upright }) =>
+    kind === "picture" ? pictureField(name, { upright }, onPicture) : textField(name),
   );
   const path = `predictions/${encodeURIComponent(model)}`;
   const callOf = (parts) =>

@@ -20,11 +20,12 @@ const COLOURS = [
 
 export const colourOf = (index) => `rgb(${COLOURS[index % COLOURS.length]})`;
 
-// A browser turns a JPEG by its EXIF block, so that block's name is spoilt.
+// A browser turns a JPEG or a PNG by its EXIF block, so that block's name is spoilt.
 async function withoutExif(file) {
   const head = new Uint8Array(await file.slice(0, 1 << 17).arrayBuffer());
-  const at = new TextDecoder("latin1").decode(head).indexOf("Exif\0\0");
-  if (at >= 0 && head[at - 3] === 0xe1) head[at] = 0;
+  const text = new TextDecoder("latin1").decode(head);
+  const at = text.search(text.startsWith("PNG", 1) ? /eXIf/ : /(?<=\xff\xe1..)Exif\0\0/s);
+  if (at >= 0) head[at] += 1;
   return new Blob([head, file.slice(head.length)]);
 }
 
@@ -66,8 +67,8 @@ function invitation() {
   );
 }
 
-/** `onChoose` is called once a new picture is on show. */
-export function pictureField(name, { ignoresExif }, onChoose) {
+/** Unless `upright`, it is shown as it is stored. `onChoose` is called once a new picture is on show. */
+export function pictureField(name, { upright }, onChoose) {
   let file;
   let image;
   const [stage, marks] = [el("div.stage", {}, invitation()), el("div.marks")];
@@ -75,7 +76,7 @@ export function pictureField(name, { ignoresExif }, onChoose) {
   async function choose(chosen) {
     if (!chosen) return;
     file = chosen;
-    const url = URL.createObjectURL(ignoresExif ? await withoutExif(chosen) : chosen);
+    const url = URL.createObjectURL(upright ? chosen : await withoutExif(chosen));
     const fresh = el("img", { src: url, alt: chosen.name });
     // What the browser cannot show is still for the server to judge.
     const isShown = await fresh.decode().then(

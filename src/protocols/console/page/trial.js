@@ -32,7 +32,7 @@ function formMakers(model, { items, isHandler, signatures }, onPicture) {
   const makers = new Map();
   const offer = (inputs, isRaw) => {
     const name = inputs.length === 1 ? KIND_NAMES[inputs[0].kind] : "Items";
-    makers.set(name, () => itemForm(model, inputs, { isRaw, ignoresExif: isHandler }, onPicture));
+    makers.set(name, () => itemForm(model, inputs, { isRaw }, onPicture));
   };
   if (items?.length === 0) for (const kind of Object.keys(KIND_NAMES)) offer([{ name: "body", kind }], true);
   else if (items) offer(items, items.length === 1 && !isHandler);

@@ -26,6 +26,8 @@ class INFERRY_API Model {
   const Signature& signature(std::string_view name = {}) const;
   std::vector<UnsupportedOp> unsupported_ops() const;
   size_t weight_bytes() const;
+  // Whether a run may change what later runs answer.
+  bool has_state() const;
 
   // The same model with other shapes for the named inputs, where -1 is any size. Throws if they do not fit its graph.
   [[nodiscard]] Model reshaped(const std::map<std::string, Shape>& shapes) const;

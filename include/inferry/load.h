@@ -34,7 +34,8 @@ struct INFERRY_API LoadedModel {
 // Core::read_model, Core::compile_model and Pipeline::read in one call.
 INFERRY_API LoadedModel load(const std::filesystem::path& path, const LoadOptions& options = {});
 // For a model that has been read. The pipeline is that of the model's file or folder `pipeline_beside`, if given.
-INFERRY_API LoadedModel load(const Model& model, const CompileOptions& options = {},
+// Move the model in, for `signatures_only` to free its weights.
+INFERRY_API LoadedModel load(Model model, const CompileOptions& options = {},
                              const std::optional<std::filesystem::path>& pipeline_beside = std::nullopt);
 
 // For copying a model that is named by its file: whether a file or folder beside it, called `sibling`, must go with it.

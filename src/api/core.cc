@@ -26,6 +26,7 @@ const std::vector<Signature>& Model::signatures() const { return source_->signat
 const Signature& Model::signature(std::string_view name) const { return find_signature(signatures(), name); }
 std::vector<UnsupportedOp> Model::unsupported_ops() const { return source_->unsupported_ops(); }
 size_t Model::weight_bytes() const { return source_->weight_bytes(); }
+bool Model::has_state() const { return !source_->first_state().empty(); }
 Model Model::reshaped(const std::map<std::string, Shape>& shapes) const {
   return Model(reshape_inputs(source_, shapes));
 }

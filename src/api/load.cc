@@ -54,14 +54,6 @@ constexpr auto kOptions = std::to_array<Option>({
      }},
 });
 
-LoadedModel compile_with_pipeline(Model model, const CompileOptions& options,
-                                  const std::optional<std::filesystem::path>& pipeline_beside) {
-  LoadedModel loaded{model.format(), model.weight_bytes(), Core().compile_model(std::move(model), options)};
-  const auto file = pipeline_beside ? Pipeline::find_file(*pipeline_beside) : std::nullopt;
-  if (file) loaded.pipeline = Pipeline::read(*file, loaded.compiled);
-  return loaded;
-}
-
 }  // namespace
 
 void LoadOptions::set(std::string_view name, std::string_view value) {
@@ -87,13 +79,16 @@ const Pipeline& LoadedModel::require_pipeline() const {
       .with_remedy("Declare one in an inferry.yaml beside the model: `inferry init` writes a start.");
 }
 
-LoadedModel load(const Model& model, const CompileOptions& options,
+LoadedModel load(Model model, const CompileOptions& options,
                  const std::optional<std::filesystem::path>& pipeline_beside) {
-  return compile_with_pipeline(model, options, pipeline_beside);
+  LoadedModel loaded{model.format(), model.weight_bytes(), Core().compile_model(std::move(model), options)};
+  const auto file = pipeline_beside ? Pipeline::find_file(*pipeline_beside) : std::nullopt;
+  if (file) loaded.pipeline = Pipeline::read(*file, loaded.compiled);
+  return loaded;
 }
 
 LoadedModel load(const std::filesystem::path& path, const LoadOptions& options) {
-  return compile_with_pipeline(Core().read_model(path, options.read), options.compile, path);
+  return load(Core().read_model(path, options.read), options.compile, path);
 }
 
 bool belongs_to_model(std::string_view sibling, std::string_view model_file, std::string_view settings) {

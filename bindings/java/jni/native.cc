@@ -150,12 +150,12 @@ JNIEXPORT jlong Java_org_inferry_Native_loadPath(JNIEnv* env, jclass self, jbyte
 JNIEXPORT jlong Java_org_inferry_Native_loadBytes(JNIEnv* env, jclass self, jbyteArray graph, jbyteArray weights,
                                                   jobjectArray options) {
   return guarded(env, self, [&] {
-    const Model model = [&] {
+    Model model = [&] {
       const std::string first = to_bytes(env, graph);
       const std::string second = to_bytes(env, weights);
       return Core().read_model(std::as_bytes(std::span(first)), std::as_bytes(std::span(second)));
     }();
-    return address_of(load(model, to_options(env, options).compile));
+    return address_of(load(std::move(model), to_options(env, options).compile));
   });
 }
 

@@ -33,9 +33,8 @@ class Recipe:
     def follow(self) -> CompiledModel:
         with self.origin.opened() as (model, path):
             model = model.reshaped(self.shapes) if self.shapes else model
-            return CompiledModel(
-                model.compile(self.settings, path if self.with_pipeline else None, self.signature), self
-            )
+            runner = model.into_runner(self.settings, path if self.with_pipeline else None, self.signature)
+        return CompiledModel(runner, self)
 
 
 class CompiledModel(Ported):

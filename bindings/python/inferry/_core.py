@@ -64,7 +64,7 @@ def compile_model(
     if not isinstance(model, Model):
         return Recipe(_origin(model, None), settings).follow()
     recipe = Recipe(model._origin, settings, model._signature, model._shapes)
-    return CompiledModel(model._engine.compile(settings, None, model._signature), recipe)
+    return CompiledModel(model._engine.copy().into_runner(settings, None, model._signature), recipe)
 
 
 def serialize(
@@ -87,7 +87,8 @@ class Core:
 
     @property
     def available_devices(self) -> list[str]:
-        return [name.upper().replace(":", ".") for name in _engine.devices()]
+        """REFERENCE can be named too. It is left out, as programs try every device here and it is very slow."""
+        return [name.upper().replace(":", ".") for name in _engine.devices() if name != "reference"]
 
     def get_available_devices(self) -> list[str]:
         return self.available_devices

@@ -166,14 +166,17 @@ void add_model(nb::module_& module) {
            [](const Model& model, const fs::path& path, const fs::path& weights, const std::string& signature) {
              return released([&] { return write_model(model, path, {.signature = signature, .weights = weights}); });
            })
+      .def("copy", [](const Model& model) { return model; })
       .def(
-          "compile",
-          [](const Model& model, const Settings& settings, const std::optional<fs::path>& pipeline_beside,
+          "into_runner",
+          [](Model& model, const Settings& settings, const std::optional<fs::path>& pipeline_beside,
              std::string_view signature) {
             const CompileOptions options = to_options(settings).compile;
-            Runner runner = runner_of(released([&] { return load(model, options, pipeline_beside); }), signature);
-            if (runner.model.compiled.has_state() && runner.model.format == "OpenVINO IR")
-              runner.recipe = {model, options};
+            decltype(Runner::recipe) recipe;
+            if (model.has_state() && model.format() == "OpenVINO IR") recipe = {model, options};
+            Runner runner =
+                runner_of(released([&] { return load(std::move(model), options, pipeline_beside); }), signature);
+            runner.recipe = std::move(recipe);
             return runner;
           },
           nb::arg(), nb::arg().none(), nb::arg());

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <ranges>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 
 namespace inferry {
@@ -12,11 +12,9 @@ namespace {
 
 template <class T>
 T parse_count(std::string_view text) {
-  T count{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (problem != std::errc() || end != text.data() + text.size() || text.starts_with('-'))
-    throw invalid("'{}' is not a whole number from 0 up", text);
-  return count;
+  const std::optional<T> count = to_number<T>(text);
+  if (!count || text.starts_with('-')) throw invalid("'{}' is not a whole number from 0 up", text);
+  return *count;
 }
 
 bool is_second_choice(std::string_view text, std::string_view first, std::string_view second) {

@@ -1,9 +1,9 @@
 #include "inferry/convert.h"
 
-#include <charconv>
 #include <cstdio>
 #include <sstream>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "cli/call.h"
 #include "cli/model_argument.h"
@@ -26,10 +26,9 @@ std::pair<std::string, Shape> parse_shape(const std::string& argument) {
   Shape shape;
   std::istringstream parts(sizes);
   for (std::string part; std::getline(parts, part, ',');) {
-    int64_t size = -1;
-    const auto [end, problem] = std::from_chars(part.data(), part.data() + part.size(), size);
-    if (part != "?" && (problem != std::errc() || end != part.data() + part.size())) throw malformed();
-    shape.push_back(size);
+    const std::optional<int64_t> size = part == "?" ? -1 : to_number<int64_t>(part);
+    if (!size) throw malformed();
+    shape.push_back(*size);
   }
   return {argument.substr(0, separator), shape};
 }

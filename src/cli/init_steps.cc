@@ -4,6 +4,7 @@
 #include <cctype>
 #include <optional>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
 
@@ -15,8 +16,7 @@ namespace fs = std::filesystem;
 using Words = std::initializer_list<std::string_view>;
 
 bool mentions(const Port& port, Words words) {
-  std::string name = port.name;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string name = lower_case(port.name);
   return std::ranges::any_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; });
 }
 

@@ -3,8 +3,8 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 
 namespace inferry::cli {
@@ -45,12 +45,11 @@ std::string MmsFlags::text(const std::string& name, const std::string& fallback)
 int MmsFlags::number(const std::string& name, int fallback, int least, int most) const {
   if (!has(name)) return fallback;
   const std::string_view digits = values_.at(name).back();
-  int value = 0;
-  const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), value);
-  if (problem != std::errc() || end != digits.end() || value < least || value > most) {
+  const std::optional<int> value = to_number<int>(digits);
+  if (!value || value < least || value > most) {
     throw invalid("--{} must be a whole number from {} to {}, not '{}'", name, least, most, digits);
   }
-  return value;
+  return *value;
 }
 
 std::vector<std::string> MmsFlags::list(const std::string& name) const {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 
 namespace inferry::cli {
@@ -92,9 +92,7 @@ const Flag* find_flag(std::string_view name) {
 
 template <class Number>
 Number parse_number(std::string_view name, std::string_view text, std::string_view kind) {
-  Number value{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (problem == std::errc() && end == text.data() + text.size() && std::isfinite(value)) return value;
+  if (const auto value = to_number<Number>(text); value && std::isfinite(*value)) return *value;
   throw invalid("--{} needs {}, not '{}'", name, kind, text);
 }
 

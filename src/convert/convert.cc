@@ -1,5 +1,6 @@
 #include "convert/convert.h"
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "convert/layout.h"
 #include "convert/loops.h"
@@ -14,12 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string lower_case_ending(const fs::path& path) {
-  std::string ending = path.extension().string();
-  for (char& c : ending) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return ending;
-}
-
 // The steps that both formats need.
 Graph prepare(Graph graph) {
   graph = rewrite(simplify(std::move(graph)), std::array{recurrent_rule(Purpose::writing)});
@@ -29,7 +24,7 @@ Graph prepare(Graph graph) {
 }  // namespace
 
 std::vector<std::string> write_source(const Source& source, const fs::path& path, const WriteOptions& options) {
-  const std::string ending = lower_case_ending(path);
+  const std::string ending = lower_case(path.extension().string());
   if (ending != ".onnx" && ending != ".xml") {
     throw invalid("the name does not say which format to write")
         .about(path.string())

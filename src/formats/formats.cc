@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <functional>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "formats/keras/keras.h"
@@ -73,8 +73,7 @@ std::optional<Error> refusal_of_file(const fs::path& path) { return refusal(head
 bool is_ir(const fs::path& path) { return openvino::starts_like_model(read_file_head(path, openvino::kHeadBytes)); }
 
 bool has_model_extension(const fs::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string extension = lower_case(path.extension().string());
   return extension == ".onnx" || extension == ".pb" || extension == ".meta";
 }
 

@@ -1,5 +1,5 @@
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "ops/elementwise.h"
 #include "ops/numbers.h"
@@ -9,22 +9,15 @@ namespace inferry {
 namespace {
 
 template <class T>
-bool parse_whole(std::string_view text, T& value) {
-  const char* end = std::to_address(text.end());
-  const std::from_chars_result result = std::from_chars(std::to_address(text.begin()), end, value);
-  return result.ec == std::errc() && result.ptr == end;
-}
-
-template <class T>
 T parse(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
   std::string_view digits = text.substr(0, text.find_last_not_of(kBlanks) + 1);
   digits.remove_prefix(std::min(digits.find_first_not_of(kBlanks), digits.size()));
   if (digits.starts_with('+')) digits.remove_prefix(1);
   if constexpr (Number<T>) {
-    if (T exact{}; parse_whole(digits, exact)) return exact;
+    if (const auto exact = to_number<T>(digits)) return *exact;
   }
-  if (double real = 0; parse_whole(digits, real)) return convert<T>(real);
+  if (const auto real = to_number<double>(digits)) return convert<T>(*real);
   throw invalid("the string '{:.40}' cannot be read as {}", text, to_string(element_type_of<T>()));
 }
 

@@ -1,9 +1,9 @@
 #include "ops/compose.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/errors.h"
+#include "ops/arrange.h"
 #include "ops/gather.h"
 #include "ops/list.h"
 #include "ops/matmul.h"
@@ -21,12 +21,6 @@ const Type& type_of(Value value) {
 }
 
 int rank_of(Value value) { return type_of(value).rank(); }
-
-std::vector<int64_t> first_axes(int count) {
-  std::vector<int64_t> axes(std::max(count, 0));
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 // Whether the vector is known to hold x's own sizes.
 bool holds_sizes_of(Value sizes, Value x) {
@@ -112,12 +106,12 @@ Value unsqueeze(Builder& b, Value x, const std::vector<int64_t>& axes) {
   return axes.empty() ? x : b.emit(Unsqueeze{normalize_axes(axes, rank_of(x) + static_cast<int>(axes.size()))}, {x});
 }
 
-Value with_rank(Builder& b, Value x, int rank) { return unsqueeze(b, x, first_axes(rank - rank_of(x))); }
+Value with_rank(Builder& b, Value x, int rank) { return unsqueeze(b, x, axes_from(0, rank - rank_of(x))); }
 
 Value transpose(Builder& b, Value x, const std::vector<int>& order) {
   std::vector<int> axes(order.size());
   std::ranges::transform(order, axes.begin(), [&](int axis) { return normalize_axis(axis, rank_of(x)); });
-  return std::ranges::equal(axes, first_axes(rank_of(x))) ? x : b.emit(Transpose{std::move(axes)}, {x});
+  return std::ranges::equal(axes, axes_from(0, rank_of(x))) ? x : b.emit(Transpose{std::move(axes)}, {x});
 }
 
 Value move_axis(Builder& b, Value x, int64_t from, int64_t to) {

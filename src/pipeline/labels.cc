@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text_lines.h"
@@ -27,9 +27,7 @@ std::vector<std::string> read_lines(const std::filesystem::path& file) try {
 
 int64_t class_number(const Setting& entry) {
   const std::string& key = entry.key();
-  int64_t number = 0;
-  const auto [end, problem] = std::from_chars(key.data(), key.data() + key.size(), number);
-  if (problem == std::errc() && end == key.data() + key.size()) return number;
+  if (const auto number = to_number<int64_t>(key)) return *number;
   throw entry.blame(invalid("'{}' is not the number of a class", key).with_remedy("Write each label as `1: cat`."));
 }
 

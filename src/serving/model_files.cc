@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/setting.h"
 
@@ -99,10 +99,8 @@ class FingerprintTaker {
 }  // namespace
 
 std::optional<int64_t> parse_version(std::string_view text) {
-  int64_t version = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), version);
-  if (problem != std::errc() || end != text.data() + text.size() || version < 0) return std::nullopt;
-  return version;
+  const std::optional<int64_t> version = to_number<int64_t>(text);
+  return version >= 0 ? version : std::nullopt;
 }
 
 void refuse_remote_path(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
 
@@ -11,8 +12,6 @@ namespace {
 
 constexpr size_t kMostQueryFields = 256;
 constexpr size_t kUsualPathParts = 6;
-
-char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
 // A percent sign without two hex digits stands for itself.
 std::string percent_decoded(std::string_view text, char plus = '+') {
@@ -35,7 +34,7 @@ std::string percent_decoded(std::string_view text, char plus = '+') {
 }  // namespace
 
 bool same_token(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, [](char x, char y) { return lower_case(x) == lower_case(y); });
+  return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
 }
 
 std::optional<std::string_view> HttpRequest::header(std::string_view name) const {

@@ -1,6 +1,7 @@
 #include "formats/keras/network.h"
 
 #include "base/errors.h"
+#include "formats/refusals.h"
 
 namespace inferry::keras {
 namespace {
@@ -51,13 +52,12 @@ void refuse_unsupported(const std::vector<UnsupportedOp>& ops) {
       .with_remedy(kSavedModelRemedy);
 }
 
-void require_inputs(std::vector<const Layer*> layers) {
-  std::erase_if(layers, [](const Layer* layer) { return !layer->calls.empty(); });
-  if (layers.empty()) return;
-  const bool one = layers.size() == 1;
-  throw invalid("{} {} {} missing", one ? "input" : "inputs",
-                quoted_names(layers, [](const Layer* layer) { return layer->name; }), one ? "is" : "are")
-      .with_remedy(one ? "Give a tensor for it." : "Give a tensor for each.");
+void require_inputs(const std::vector<const Layer*>& layers) {
+  std::vector<Port> missing;
+  for (const Layer* layer : layers) {
+    if (layer->calls.empty()) missing.push_back({layer->name});
+  }
+  refuse_missing(missing);
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ Flows import_network(Import& import, const Layer& model, std::map<Reference, Flo
   layers.reserve(calls.size());
   for (const Reference& call : calls) layers.push_back(&model.inner[call.layer]);
   refuse_unsupported(unsupported_among(layers));
-  require_inputs(std::move(layers));
+  require_inputs(layers);
 
   std::map<Reference, Flow> known = std::move(feeds);
   const auto look_up = [&](const std::vector<Reference>& reads) {

@@ -1,10 +1,10 @@
 #include "formats/keras/raw_op.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/base64.h"
 #include "base/errors.h"
 
@@ -23,8 +23,7 @@ Json whole_number(const Json& value) {
 
 // "DT_INT32" is "int32".
 Json type_name(const Json& value) {
-  std::string name = value.text.substr(std::min<size_t>(3, value.text.size()));
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  std::string name = lower_case(value.text.substr(std::min<size_t>(3, value.text.size())));
   for (const auto& [spelling, usual] : {std::pair("half", "float16"), {"float", "float32"}, {"double", "float64"}}) {
     if (name == spelling) name = usual;
   }

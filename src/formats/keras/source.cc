@@ -1,7 +1,6 @@
 #include "formats/keras/source.h"
 
-#include <charconv>
-
+#include "base/ascii.h"
 #include "formats/keras/network.h"
 #include "formats/keras/rules.h"
 
@@ -11,17 +10,6 @@ namespace {
 // An import may make this many calls, and this many more for each layer in the file.
 constexpr int64_t kSpareCalls = 20'000;
 constexpr int64_t kCallsPerLayer = 64;
-
-// Takes a suffix such as ":1" off the name. Gives 0 if there is none.
-int take_index(std::string_view& name, char separator) {
-  const size_t at = name.rfind(separator);
-  if (at == std::string_view::npos) return 0;
-  int index = 0;
-  const auto [end, problem] = std::from_chars(name.data() + at + 1, name.data() + name.size(), index);
-  if (problem != std::errc() || end != name.data() + name.size() || index < 0) return 0;
-  name = name.substr(0, at);
-  return index;
-}
 
 Port input_port(const Layer& layer) try {
   const Json& config = layer.config;

@@ -1,8 +1,8 @@
 #include "formats/mxnet/attributes.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "formats/mxnet/params.h"
 #include "ops/compose.h"
@@ -26,12 +26,8 @@ double parse_number(std::string_view name, std::string_view text) {
   if (text == "False" || text == "false") return 0;
   if (text.starts_with('+')) text.remove_prefix(1);
   if (text.ends_with('L')) text.remove_suffix(1);  // Python 2's long.
-  double value = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (problem != std::errc() || end != text.data() + text.size()) {
-    throw invalid("attribute '{}' has '{}' where a number is needed", name, text);
-  }
-  return value;
+  if (const auto value = to_number<double>(text)) return *value;
+  throw invalid("attribute '{}' has '{}' where a number is needed", name, text);
 }
 
 int64_t whole(std::string_view name, std::optional<double> value) {

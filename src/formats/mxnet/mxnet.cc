@@ -1,8 +1,8 @@
 #include "formats/mxnet/mxnet.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text_lines.h"
@@ -25,10 +25,9 @@ Checkpoint checkpoint_of(const fs::path& weights) {
   const std::string stem = weights.stem().string();
   const size_t dash = stem.rfind('-');
   if (dash == std::string::npos) return {stem};
-  uint64_t epoch = 0;
-  const auto [end, problem] = std::from_chars(stem.data() + dash + 1, stem.data() + stem.size(), epoch);
-  if (problem != std::errc() || end != stem.data() + stem.size()) return {stem};
-  return {stem.substr(0, dash), epoch};
+  const auto epoch = to_number<uint64_t>(std::string_view(stem).substr(dash + 1));
+  if (!epoch) return {stem};
+  return {stem.substr(0, dash), *epoch};
 }
 
 std::string prefix_of(const fs::path& symbol) {

@@ -1,9 +1,9 @@
 #include "formats/mxnet/names.h"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 
 namespace inferry::mxnet {
@@ -28,10 +28,8 @@ std::vector<std::string_view> output_endings(const SymbolNode& node) {
 }
 
 std::optional<int> whole_number(std::string_view text) {
-  int number = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return problem == std::errc() && end == text.data() + text.size() && number >= 0 ? std::optional(number)
-                                                                                   : std::nullopt;
+  const std::optional<int> number = to_number<int>(text);
+  return number >= 0 ? number : std::nullopt;
 }
 
 }  // namespace

@@ -1,21 +1,16 @@
 #include "formats/onnx/rules.h"
 
+#include "formats/common_rules.h"
 #include "formats/onnx/rules/quantized_layers.h"
 
 namespace inferry::onnx {
 
 const std::map<std::string_view, const Rule*>& all_rules() {
-  static const auto rules = [] {
-    std::map<std::string_view, const Rule*> by_type;
-    for (const Rules table :
-         {attention_rules(), control_flow_rules(), convolution_rules(), elementwise_rules(), indexing_rules(),
-          matmul_rules(), movement_rules(), normalization_rules(), pooling_rules(), quantization_rules(),
-          quantized_layer_rules(), recurrent_rules(), reduction_rules(), resize_rules(), sequence_rules(),
-          shape_rules(), signal_rules(), text_rules(), vision_rules()}) {
-      for (const Rule& rule : table) by_type[rule.type] = &rule;
-    }
-    return by_type;
-  }();
+  static const auto rules = rules_by_type<Rule>(
+      {attention_rules(), control_flow_rules(), convolution_rules(), elementwise_rules(), indexing_rules(),
+       matmul_rules(), movement_rules(), normalization_rules(), pooling_rules(), quantization_rules(),
+       quantized_layer_rules(), recurrent_rules(), reduction_rules(), resize_rules(), sequence_rules(), shape_rules(),
+       signal_rules(), text_rules(), vision_rules()});
   return rules;
 }
 

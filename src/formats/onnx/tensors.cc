@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/memory.h"
@@ -29,10 +29,8 @@ constexpr auto kTypeNames = std::to_array<std::string_view>(
      "float8e8m0",     "uint2",      "int2",           "float6e2m3", "float6e3m2"});
 
 uint64_t parse_size(const std::string& text) {
-  uint64_t value = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (problem != std::errc() || end != text.data() + text.size()) throw invalid("'{}' is not a size in bytes", text);
-  return value;
+  if (const auto size = to_number<uint64_t>(text)) return *size;
+  throw invalid("'{}' is not a size in bytes", text);
 }
 
 void require_amount(uint64_t found, uint64_t needed, const char* unit, const Shape& shape) {

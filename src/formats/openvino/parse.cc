@@ -2,6 +2,7 @@
 #include <pugixml.hpp>
 #include <unordered_map>
 
+#include "base/ascii.h"
 #include "formats/openvino/element_types.h"
 #include "formats/openvino/rules.h"
 

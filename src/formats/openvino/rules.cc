@@ -1,5 +1,7 @@
 #include "formats/openvino/rules.h"
 
+#include "base/ascii.h"
+
 namespace inferry::openvino {
 
 int64_t opset_of(std::string_view version) {

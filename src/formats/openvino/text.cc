@@ -1,25 +1,13 @@
 #include "formats/openvino/text.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 
 namespace inferry::openvino {
 namespace {
-
-char lower_letter(char letter) {
-  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-}
-
-template <class T>
-std::optional<T> parse_whole(std::string_view text) {
-  text = trimmed(text);
-  T value{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return problem == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
 
 std::optional<Extent> parse_extent(std::string_view text) {
   const auto bound = [](std::string_view side, int64_t open) {
@@ -37,12 +25,6 @@ std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   const size_t first = text.find_first_not_of(kSpace);
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), lower_letter);
-  return lower;
 }
 
 bool same_word(std::string_view a, std::string_view b) {
@@ -74,10 +56,10 @@ std::vector<std::string> names_in(std::string_view text) {
   return names;
 }
 
-std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }
+std::optional<double> parse_real(std::string_view text) { return to_number<double>(trimmed(text)); }
 
 std::optional<int64_t> parse_integer(std::string_view text) {
-  if (const std::optional<int64_t> exact = parse_whole<int64_t>(text)) return exact;
+  if (const std::optional<int64_t> exact = to_number<int64_t>(trimmed(text))) return exact;
   const double real = parse_real(text).value_or(NAN);
   return std::abs(real) < 0x1p53 && real == std::trunc(real) ? std::optional(static_cast<int64_t>(real)) : std::nullopt;
 }

@@ -11,7 +11,6 @@ namespace inferry::openvino {
 // The words, numbers and lists in an IR's attributes. Space around each is ignored.
 
 std::string_view trimmed(std::string_view text);
-std::string lower_case(std::string_view text);
 // OpenVINO takes the names of ops, types and modes in any letter case.
 bool same_word(std::string_view a, std::string_view b);
 

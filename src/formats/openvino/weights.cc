@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "formats/openvino/element_types.h"

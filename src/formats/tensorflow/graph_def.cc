@@ -1,7 +1,6 @@
 #include "formats/tensorflow/graph_def.h"
 
-#include <charconv>
-
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "formats/protobuf.h"
 #include "formats/tensorflow/output_names.h"
@@ -61,17 +60,6 @@ NodeDef parse_node(const FileBytes& bytes, std::string_view message, Names& inpu
     }
   }
   return node;
-}
-
-// Takes ":number" off the end of a name. It is 0 if there is none.
-int take_index(std::string_view& name) {
-  const size_t colon = name.rfind(':');
-  if (colon == std::string_view::npos) return 0;
-  uint16_t index = 0;
-  const auto [end, problem] = std::from_chars(name.data() + colon + 1, name.data() + name.size(), index);
-  if (problem != std::errc() || end != name.data() + name.size()) return 0;
-  name = name.substr(0, colon);
-  return index;
 }
 
 // A function names an output as "node:name:index", where the index counts within a list of that name.

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "formats/common_rules.h"
 #include "formats/tensorflow/ops_common.h"
 #include "ops/bit_cast.h"
 #include "ops/search_sorted.h"
@@ -9,24 +10,9 @@
 namespace inferry::tensorflow {
 namespace {
 
-template <UnaryKind kKind>
-Value map(Builder& b, TfNode& n) {
-  return unary(b, kKind, n.input(0));
-}
-
 template <SpecialKind kKind>
 Value special(Builder& b, TfNode& n) {
   return b.emit(Special{kKind}, {n.input(0)});
-}
-
-template <BinaryKind kKind>
-Value combine(Builder& b, TfNode& n) {
-  return binary(b, kKind, n.input(0), n.input(1));
-}
-
-template <BinaryKind kKind>
-Value combine_swapped(Builder& b, TfNode& n) {
-  return binary(b, kKind, n.input(1), n.input(0));
 }
 
 template <UnaryKind kKind>
@@ -139,85 +125,86 @@ Value search_sorted(Builder& b, TfNode& n) {
 }
 
 constexpr auto kRules = std::to_array<Rule>({
-    {"Abs", map<UnaryKind::abs>},
+    {"Abs", map_one<UnaryKind::abs>},
     {"AccumulateNV2", add_n},
-    {"Acos", map<UnaryKind::acos>},
-    {"Acosh", map<UnaryKind::acosh>},
+    {"Acos", map_one<UnaryKind::acos>},
+    {"Acosh", map_one<UnaryKind::acosh>},
     {"Add", add_or_join},
     {"AddN", add_n},
-    {"AddV2", combine<BinaryKind::add>},
+    {"AddV2", map_two<BinaryKind::add>},
     {"ApproximateEqual", approximately_equal},
-    {"Asin", map<UnaryKind::asin>},
-    {"Asinh", map<UnaryKind::asinh>},
-    {"Atan", map<UnaryKind::atan>},
+    {"Asin", map_one<UnaryKind::asin>},
+    {"Asinh", map_one<UnaryKind::asinh>},
+    {"Atan", map_one<UnaryKind::atan>},
     {"Atan2", [](Builder& b, TfNode& n) { return b.emit(Atan2{}, {n.input(0), n.input(1)}); }},
-    {"Atanh", map<UnaryKind::atanh>},
+    {"Atanh", map_one<UnaryKind::atanh>},
     {"Bitcast", [](Builder& b, TfNode& n) { return b.emit(BitCast{n.type("type")}, {n.input(0)}); }, Halves::kept},
-    {"BitwiseAnd", combine<BinaryKind::bit_and>},
-    {"BitwiseOr", combine<BinaryKind::bit_or>},
-    {"BitwiseXor", combine<BinaryKind::bit_xor>},
+    {"BitwiseAnd", map_two<BinaryKind::bit_and>},
+    {"BitwiseOr", map_two<BinaryKind::bit_or>},
+    {"BitwiseXor", map_two<BinaryKind::bit_xor>},
     {"Bucketize", bucketize},
     {"Cast", convert, Halves::kept},
     {"Ceil", rounded<UnaryKind::ceil>},
     {"ClipByValue", [](Builder& b, TfNode& n) { return maximum(b, minimum(b, n.input(0), n.input(2)), n.input(1)); }},
-    {"Cos", map<UnaryKind::cos>},
-    {"Cosh", map<UnaryKind::cosh>},
+    {"Cos", map_one<UnaryKind::cos>},
+    {"Cosh", map_one<UnaryKind::cosh>},
     {"Digamma", special<SpecialKind::digamma>},
-    {"Div", combine<BinaryKind::div>},
+    {"Div", map_two<BinaryKind::div>},
     {"DivNoNan", [](Builder& b, TfNode& n) { return zero_with(b, n.input(1), div(b, n.input(0), n.input(1))); }},
     {"Equal", are_equal},
-    {"Erf", map<UnaryKind::erf>},
+    {"Erf", map_one<UnaryKind::erf>},
     {"Erfc", complementary_erf},
     {"Erfinv", special<SpecialKind::inverse_erf>},
-    {"Exp", map<UnaryKind::exp>},
+    {"Exp", map_one<UnaryKind::exp>},
     {"Expm1", [](Builder& b, TfNode& n) { return expm1(b, n.input(0)); }},
     {"Floor", rounded<UnaryKind::floor>},
     {"FloorDiv", floor_divide},
-    {"FloorMod", combine<BinaryKind::mod>},
-    {"Greater", combine_swapped<BinaryKind::less>},
-    {"GreaterEqual", combine_swapped<BinaryKind::less_equal>},
-    {"Inv", map<UnaryKind::reciprocal>},
-    {"Invert", map<UnaryKind::invert>},
+    {"FloorMod", map_two<BinaryKind::mod>},
+    {"Greater", map_swapped<BinaryKind::less>},
+    {"GreaterEqual", map_swapped<BinaryKind::less_equal>},
+    {"Inv", map_one<UnaryKind::reciprocal>},
+    {"Invert", map_one<UnaryKind::invert>},
     {"IsFinite", [](Builder& b, TfNode& n) { return is_finite(b, n.input(0)); }},
-    {"IsInf", [](Builder& b, TfNode& n) { return binary(b, BinaryKind::equal, map<UnaryKind::abs>(b, n), INFINITY); }},
-    {"IsNan", map<UnaryKind::is_nan>},
+    {"IsInf",
+     [](Builder& b, TfNode& n) { return binary(b, BinaryKind::equal, map_one<UnaryKind::abs>(b, n), INFINITY); }},
+    {"IsNan", map_one<UnaryKind::is_nan>},
     {"LeftShift", shift<BinaryKind::shift_left>},
-    {"Less", combine<BinaryKind::less>},
-    {"LessEqual", combine<BinaryKind::less_equal>},
+    {"Less", map_two<BinaryKind::less>},
+    {"LessEqual", map_two<BinaryKind::less_equal>},
     {"Lgamma", special<SpecialKind::log_gamma>},
-    {"Log", map<UnaryKind::log>},
+    {"Log", map_one<UnaryKind::log>},
     {"Log1p", [](Builder& b, TfNode& n) { return log1p(b, n.input(0)); }},
-    {"LogicalAnd", combine<BinaryKind::bit_and>},
-    {"LogicalNot", map<UnaryKind::invert>},
-    {"LogicalOr", combine<BinaryKind::bit_or>},
+    {"LogicalAnd", map_two<BinaryKind::bit_and>},
+    {"LogicalNot", map_one<UnaryKind::invert>},
+    {"LogicalOr", map_two<BinaryKind::bit_or>},
     {"LowerBound", search_sorted<false>},
-    {"Maximum", combine<BinaryKind::max>},
-    {"Minimum", combine<BinaryKind::min>},
-    {"Mod", combine<BinaryKind::remainder>},
-    {"Mul", combine<BinaryKind::mul>},
+    {"Maximum", map_two<BinaryKind::max>},
+    {"Minimum", map_two<BinaryKind::min>},
+    {"Mod", map_two<BinaryKind::remainder>},
+    {"Mul", map_two<BinaryKind::mul>},
     {"MulNoNan", [](Builder& b, TfNode& n) { return zero_with(b, n.input(1), mul(b, n.input(0), n.input(1))); }},
     {"Ndtri", normal_quantile},
     {"Neg", negate},
     {"NotEqual", [](Builder& b, TfNode& n) { return inverted(b, are_equal(b, n)); }},
-    {"Pow", combine<BinaryKind::pow>},
-    {"RealDiv", combine<BinaryKind::div>},
-    {"Reciprocal", map<UnaryKind::reciprocal>},
+    {"Pow", map_two<BinaryKind::pow>},
+    {"RealDiv", map_two<BinaryKind::div>},
+    {"Reciprocal", map_one<UnaryKind::reciprocal>},
     {"RightShift", shift<BinaryKind::shift_right>},
     {"Rint", rounded<UnaryKind::round>},
     {"Round", rounded<UnaryKind::round>},
-    {"Rsqrt", [](Builder& b, TfNode& n) { return unary(b, UnaryKind::reciprocal, map<UnaryKind::sqrt>(b, n)); }},
-    {"Sigmoid", map<UnaryKind::sigmoid>},
-    {"Sign", map<UnaryKind::sign>},
-    {"Sin", map<UnaryKind::sin>},
-    {"Sinh", map<UnaryKind::sinh>},
-    {"Sqrt", map<UnaryKind::sqrt>},
+    {"Rsqrt", [](Builder& b, TfNode& n) { return unary(b, UnaryKind::reciprocal, map_one<UnaryKind::sqrt>(b, n)); }},
+    {"Sigmoid", map_one<UnaryKind::sigmoid>},
+    {"Sign", map_one<UnaryKind::sign>},
+    {"Sin", map_one<UnaryKind::sin>},
+    {"Sinh", map_one<UnaryKind::sinh>},
+    {"Sqrt", map_one<UnaryKind::sqrt>},
     {"Square", [](Builder& b, TfNode& n) { return square(b, n.input(0)); }},
     {"SquaredDifference", [](Builder& b, TfNode& n) { return square(b, sub(b, n.input(0), n.input(1))); }},
-    {"Sub", combine<BinaryKind::sub>},
-    {"Tan", map<UnaryKind::tan>},
-    {"Tanh", map<UnaryKind::tanh>},
+    {"Sub", map_two<BinaryKind::sub>},
+    {"Tan", map_one<UnaryKind::tan>},
+    {"Tanh", map_one<UnaryKind::tanh>},
     {"TruncateDiv", truncate_divide},
-    {"TruncateMod", combine<BinaryKind::remainder>},
+    {"TruncateMod", map_two<BinaryKind::remainder>},
     {"UpperBound", search_sorted<true>},
     {"Xdivy", [](Builder& b, TfNode& n) { return zero_with(b, n.input(0), div(b, n.input(0), n.input(1))); }},
     {"Xlog1py",

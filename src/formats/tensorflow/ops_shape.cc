@@ -1,3 +1,4 @@
+#include "formats/common_rules.h"
 #include "formats/tensorflow/ops_common.h"
 #include "ops/shape.h"
 
@@ -18,16 +19,7 @@ Value element_count(Builder& b, TfNode& n) {
   return as_out_type(b, n, reduce_axis(b, ReduceKind::product, shape_of(b, n.input(0)), 0));
 }
 
-Value squeeze_axes(Builder& b, TfNode& n) {
-  const Value x = n.input(0);
-  Integers axes = n.integers("squeeze_dims");
-  if (!axes.empty()) return squeeze(b, x, axes);
-  const Shape sizes = b.require_shape(x, "the shape of a tensor that is squeezed without axes");
-  for (int axis = 0; axis < sizes.rank(); ++axis) {
-    if (sizes[axis] == 1) axes.push_back(axis);
-  }
-  return squeeze(b, x, axes);
-}
+Value squeeze_axes(Builder& b, TfNode& n) { return squeezed(b, n.input(0), n.integers("squeeze_dims")); }
 
 // Unlike Expand, this never broadcasts the sizes to the input.
 Value broadcast_to(Builder& b, TfNode& n) {

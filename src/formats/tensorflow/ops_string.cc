@@ -1,5 +1,5 @@
-#include <cctype>
 
+#include "base/ascii.h"
 #include "formats/tensorflow/sparse.h"
 #include "ops/bit_cast.h"
 #include "ops/decode.h"
@@ -193,9 +193,8 @@ Values decode_csv(Builder& b, TfNode& n) {
 }
 
 void require_utf8(TfNode& n, const char* attribute) {
-  std::string name = n.text(attribute);
+  std::string name = lower_case(n.text(attribute));
   std::erase(name, '-');
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (name != "utf8") throw unsupported("encoding '{}' is not supported", n.text(attribute)).with_remedy("Use UTF-8.");
 }
 

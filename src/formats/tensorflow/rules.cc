@@ -1,20 +1,16 @@
 #include "formats/tensorflow/rules.h"
 
+#include "formats/common_rules.h"
+
 namespace inferry::tensorflow {
 
 const std::map<std::string_view, const Rule*>& all_rules() {
-  static const auto rules = [] {
-    std::map<std::string_view, const Rule*> by_type;
-    // The rule for real numbers replaces that for complex ones, where an op has both.
-    for (const Rules table :
-         {complex_rules(), audio_rules(),     example_rules(),   image_rules(),   indexing_rules(),
-          math_rules(),    matrix_rules(),    movement_rules(),  nn_rules(),      quantization_rules(),
-          ragged_rules(),  recurrent_rules(), reduction_rules(), segment_rules(), selection_rules(),
-          shape_rules(),   slicing_rules(),   sparse_rules(),    string_rules(),  window_rules()}) {
-      for (const Rule& rule : table) by_type[rule.type] = &rule;
-    }
-    return by_type;
-  }();
+  // The rule for real numbers replaces that for complex ones, where an op has both.
+  static const auto rules =
+      rules_by_type<Rule>({complex_rules(), audio_rules(),     example_rules(),   image_rules(),   indexing_rules(),
+                           math_rules(),    matrix_rules(),    movement_rules(),  nn_rules(),      quantization_rules(),
+                           ragged_rules(),  recurrent_rules(), reduction_rules(), segment_rules(), selection_rules(),
+                           shape_rules(),   slicing_rules(),   sparse_rules(),    string_rules(),  window_rules()});
   return rules;
 }
 

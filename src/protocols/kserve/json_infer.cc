@@ -1,8 +1,8 @@
 #include "protocols/kserve/json_infer.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
 #include "protocols/json_tensor.h"
@@ -122,12 +122,11 @@ serving::Inference read_bare_tensor(const Signature& signature, std::string_view
 }
 
 size_t json_length(const HttpRequest& request, std::string_view header) {
-  size_t length = 0;
-  const auto [end, problem] = std::from_chars(header.data(), header.data() + header.size(), length);
-  if (problem != std::errc() || end != header.data() + header.size() || length > request.body.size()) {
+  const std::optional<size_t> length = to_number<size_t>(header);
+  if (!length || length > request.body.size()) {
     throw invalid("{} is '{}', but the body has {} bytes", kJsonLengthHeader, header, request.body.size());
   }
-  return length;
+  return *length;
 }
 
 void write_data(JsonWriter& json, const std::string& name, const Tensor& tensor) {

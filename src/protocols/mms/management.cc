@@ -2,8 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include <charconv>
-
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
 #include "protocols/json_reader.h"
@@ -40,12 +39,7 @@ class Parameters {
   std::string text(const std::string& name) const { return values_.contains(name) ? values_.at(name) : ""; }
 
   // As in Multi Model Server, what is not a number counts as absent.
-  int number(const std::string& name, int fallback) const {
-    const std::string digits = text(name);
-    int value = 0;
-    const auto [end, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return problem == std::errc() && end == digits.data() + digits.size() ? value : fallback;
-  }
+  int number(const std::string& name, int fallback) const { return to_number<int>(text(name)).value_or(fallback); }
 
   bool flag(const std::string& name, bool fallback) const {
     return values_.contains(name) ? transport::same_token(text(name), "true") : fallback;

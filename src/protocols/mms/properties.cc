@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text_lines.h"
@@ -78,8 +79,7 @@ void Properties::add(std::string_view line, std::string place) {
   const size_t end = std::min(line.find_first_of("=: \t"), line.size());
   std::string_view value = trimmed(line.substr(end));
   if (value.starts_with('=') || value.starts_with(':')) value = trimmed(value.substr(1));
-  std::string key(line.substr(0, end));
-  std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string key = lower_case(line.substr(0, end));
   try {
     std::string text = expanded(unescaped(value));
     values_[key] = {std::move(text), std::move(place)};
@@ -107,9 +107,8 @@ std::optional<int64_t> Properties::number(const std::string& key, int64_t least,
   const std::optional<Value> value = find(key);
   if (!value) return std::nullopt;
   const std::string_view digits = value->text;
-  int64_t number = 0;
-  const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), number);
-  if (problem != std::errc() || end != digits.end() || number < least || number > most) {
+  const std::optional<int64_t> number = to_number<int64_t>(digits);
+  if (!number || number < least || number > most) {
     throw invalid("{} must be a whole number from {} to {}, not '{}'", key, least, most, digits).about(value->place);
   }
   return number;

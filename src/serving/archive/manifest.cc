@@ -7,6 +7,7 @@
 #include "base/function_ref.h"
 #include "base/json_indent.h"
 #include "base/json_writer.h"
+#include "base/text_lines.h"
 
 namespace inferry::serving {
 namespace {
@@ -23,7 +24,7 @@ void read_json_file(const fs::path& file, FunctionRef<void(Json)> read) {
     const std::string text = read_file(file);
     simdjson::dom::parser parser;
     Json root;
-    if (parser.parse(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)).get(root) != simdjson::SUCCESS) {
+    if (parser.parse(std::string(without_byte_order_mark(text))).get(root) != simdjson::SUCCESS) {
       throw invalid("it is not valid JSON").with_remedy("Check its commas and quotes, and save it as UTF-8.");
     }
     if (!root.is_object()) throw invalid("it must hold a JSON object");

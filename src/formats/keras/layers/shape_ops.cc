@@ -1,3 +1,5 @@
+#include "base/ascii.h"
+#include "formats/common_rules.h"
 #include "formats/keras/rules.h"
 #include "ops/arrange.h"
 #include "ops/gather.h"
@@ -136,13 +138,7 @@ Value strided_slice(Builder& b, LayerCall& n) {
 
 Value squeeze_op(Builder& b, LayerCall& n) {
   const Value x = operand(n);
-  Integers axes = n.integers("axis squeeze_dims");
-  if (!axes.empty()) return squeeze(b, x, axes);
-  const Shape shape = b.require_shape(x, "the input's shape");
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (shape[axis] == 1) axes.push_back(axis);
-  }
-  return squeeze(b, x, axes);
+  return squeezed(b, x, n.integers("axis squeeze_dims"));
 }
 
 Value transpose_op(Builder& b, LayerCall& n) {
@@ -172,8 +168,7 @@ Value pad_op(Builder& b, LayerCall& n) {
   const Value x = operand(n);
   const Integers axes = axes_from(0, x.rank());
   Pad op{{axes.begin(), axes.end()}};
-  std::string mode = n.text("mode", "constant");
-  std::ranges::transform(mode, mode.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string mode = lower_case(n.text("mode", "constant"));
   if (mode == "reflect") op.mode = PadMode::reflect;
   if (mode == "symmetric") op.mode = PadMode::symmetric;
   if (op.mode == PadMode::constant && mode != "constant") n.refuse("mode");

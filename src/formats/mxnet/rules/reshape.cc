@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "formats/common_rules.h"
 #include "formats/mxnet/rules.h"
 
 namespace inferry::mxnet {
@@ -90,17 +91,7 @@ Value reshape_like(Builder& b, MxNode& n) {
                                 sizes_of(b, x, bound("lhs_end", x, x.rank()), x.rank())}));
 }
 
-Value squeeze_axes(Builder& b, MxNode& n) {
-  const Value x = n.input(0);
-  Integers axes = n.integers("axis");
-  if (axes.empty()) {
-    const Shape shape = b.require_shape(x, "which axes have size 1");
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == 1) axes.push_back(axis);
-    }
-  }
-  return in_style(b, n, squeeze(b, x, axes));
-}
+Value squeeze_axes(Builder& b, MxNode& n) { return in_style(b, n, squeezed(b, n.input(0), n.integers("axis"))); }
 
 // Each pair is an axis and its new size.
 Value broadcast_axes(Builder& b, Value x, const std::vector<std::pair<int64_t, Value>>& targets) {

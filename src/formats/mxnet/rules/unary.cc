@@ -2,6 +2,7 @@
 #include <limits>
 #include <numbers>
 
+#include "formats/common_rules.h"
 #include "formats/mxnet/rules.h"
 #include "ops/special.h"
 
@@ -12,11 +13,6 @@ using enum UnaryKind;
 using Function = Value (*)(Builder&, Value);
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-template <UnaryKind Kind>
-Value exact(Builder& b, MxNode& n) {
-  return unary(b, Kind, n.input(0));
-}
 
 template <UnaryKind Kind>
 Value real(Builder& b, MxNode& n) {
@@ -161,11 +157,11 @@ constexpr auto kRules = std::to_array<Rule>({
      }},
     {"_contrib_gradientmultiplier", loss_output},
     {"_contrib_round_ste", rounding<round_half_away>},
-    {"_contrib_sign_ste", exact<sign>},
+    {"_contrib_sign_ste", map_one<sign>},
     {"_copy", same},
     {"_identity_with_attr_like_rhs", same},
     {"_np_copy", same},
-    {"_npi_absolute", exact<abs>},
+    {"_npi_absolute", map_one<abs>},
     {"_npi_arccos", real<acos>},
     {"_npi_arccosh", real<acosh>},
     {"_npi_arcsin", real<asin>},
@@ -173,29 +169,29 @@ constexpr auto kRules = std::to_array<Rule>({
     {"_npi_arctan", real<atan>},
     {"_npi_arctanh", real<atanh>},
     {"_npi_around", around},
-    {"_npi_bitwise_not", exact<invert>},
+    {"_npi_bitwise_not", map_one<invert>},
     {"_npi_cbrt", formula<cube_root>},
-    {"_npi_ceil", exact<ceil>},
+    {"_npi_ceil", map_one<ceil>},
     {"_npi_cos", real<cos>},
     {"_npi_cosh", real<cosh>},
     {"_npi_degrees", formula<degrees>},
     {"_npi_exp", real<exp>},
     {"_npi_expm1", formula<expm1>},
     {"_npi_fix", rounding<truncated>},
-    {"_npi_floor", exact<floor>},
+    {"_npi_floor", map_one<floor>},
     {"_npi_isfinite", formula<is_finite>},
     {"_npi_isinf", formula<is_infinite>},
-    {"_npi_isnan", exact<is_nan>},
+    {"_npi_isnan", map_one<is_nan>},
     {"_npi_log", real<log>},
     {"_npi_log10", formula<log_10>},
     {"_npi_log1p", formula<log1p>},
     {"_npi_log2", formula<log_2>},
     {"_npi_logical_not", logical_not},
-    {"_npi_negative", exact<neg>},
+    {"_npi_negative", map_one<neg>},
     {"_npi_radians", formula<radians>},
-    {"_npi_reciprocal", exact<reciprocal>},
+    {"_npi_reciprocal", map_one<reciprocal>},
     {"_npi_rint", rounding<round_half_down>},
-    {"_npi_sign", exact<sign>},
+    {"_npi_sign", map_one<sign>},
     {"_npi_sin", real<sin>},
     {"_npi_sinh", real<sinh>},
     {"_npi_sqrt", real<sqrt>},
@@ -203,9 +199,9 @@ constexpr auto kRules = std::to_array<Rule>({
     {"_npi_tan", real<tan>},
     {"_npi_tanh", real<tanh>},
     {"_npi_trunc", rounding<truncated>},
-    {"_npx_relu", exact<relu>},
+    {"_npx_relu", map_one<relu>},
     {"_npx_sigmoid", real<sigmoid>},
-    {"abs", exact<abs>},
+    {"abs", map_one<abs>},
     {"amp_cast", amp_cast, Halves::kept},
     {"amp_multicast", [](Builder& /*b*/, MxNode& n) { return n.inputs(); }, Halves::kept},
     {"arccos", real<acos>},
@@ -216,7 +212,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"arctanh", real<atanh>},
     {"cast_storage", same},
     {"cbrt", formula<cube_root>},
-    {"ceil", exact<ceil>},
+    {"ceil", map_one<ceil>},
     {"clip", [](Builder& b, MxNode& n) { return clip(b, n.input(0), n.number("a_min"), n.number("a_max")); }},
     {"cos", real<cos>},
     {"cosh", real<cosh>},
@@ -226,7 +222,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"exp", real<exp>},
     {"expm1", formula<expm1>},
     {"fix", rounding<truncated>},
-    {"floor", exact<floor>},
+    {"floor", map_one<floor>},
     {"gamma", formula<gamma_function>},
     {"gammaln", formula<special<SpecialKind::log_gamma>>},
     {"hard_sigmoid",
@@ -238,16 +234,16 @@ constexpr auto kRules = std::to_array<Rule>({
     {"log2", formula<log_2>},
     {"logical_not", logical_not},
     {"make_loss", same},
-    {"negative", exact<neg>},
+    {"negative", map_one<neg>},
     {"radians", formula<radians>},
     {"rcbrt", formula<inverse_cube_root>},
-    {"reciprocal", exact<reciprocal>},
-    {"relu", exact<relu>},
+    {"reciprocal", map_one<reciprocal>},
+    {"relu", map_one<relu>},
     {"rint", rounding<round_half_down>},
     {"round", rounding<round_half_away>},
     {"rsqrt", formula<inverse_root>},
     {"sigmoid", real<sigmoid>},
-    {"sign", exact<sign>},
+    {"sign", map_one<sign>},
     {"sin", real<sin>},
     {"sinh", real<sinh>},
     {"smooth_l1", smooth_l1},

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "formats/common_rules.h"
 #include "formats/onnx/rules.h"
 #include "ops/arrange.h"
 #include "ops/bit_cast.h"
@@ -10,21 +11,6 @@ namespace {
 
 using U = UnaryKind;
 using B = BinaryKind;
-
-template <UnaryKind kKind>
-Value apply(Builder& b, OnnxNode& n) {
-  return unary(b, kKind, n.input(0));
-}
-
-template <BinaryKind kKind>
-Value apply(Builder& b, OnnxNode& n) {
-  return binary(b, kKind, n.input(0), n.input(1));
-}
-
-template <BinaryKind kKind>
-Value swapped(Builder& b, OnnxNode& n) {
-  return binary(b, kKind, n.input(1), n.input(0));
-}
 
 template <BinaryKind kKind>
 Value combine_all(Builder& b, OnnxNode& n) {
@@ -114,90 +100,90 @@ Values dropout(Builder& b, OnnxNode& n) {
 }
 
 constexpr auto kRules = std::to_array<Rule>({
-    {"Abs", apply<U::abs>},
-    {"Acos", apply<U::acos>},
-    {"Acosh", apply<U::acosh>},
-    {"Add", apply<B::add>},
-    {"And", apply<B::bit_and>},
-    {"Asin", apply<U::asin>},
-    {"Asinh", apply<U::asinh>},
-    {"Atan", apply<U::atan>},
-    {"Atanh", apply<U::atanh>},
+    {"Abs", map_one<U::abs>},
+    {"Acos", map_one<U::acos>},
+    {"Acosh", map_one<U::acosh>},
+    {"Add", map_two<B::add>},
+    {"And", map_two<B::bit_and>},
+    {"Asin", map_one<U::asin>},
+    {"Asinh", map_one<U::asinh>},
+    {"Atan", map_one<U::atan>},
+    {"Atanh", map_one<U::atanh>},
     {"BitCast", [](Builder& b, OnnxNode& n) { return b.emit(BitCast{element_type(n.integer("to"))}, {n.input(0)}); }, Halves::kept},
     {"BitShift", [](Builder& b, OnnxNode& n) {
        return binary(b, n.choice<B>("direction", {{"LEFT", B::shift_left}, {"RIGHT", B::shift_right}}), n.input(0), n.input(1));
      }},
-    {"BitwiseAnd", apply<B::bit_and>},
-    {"BitwiseNot", apply<U::invert>},
-    {"BitwiseOr", apply<B::bit_or>},
-    {"BitwiseXor", apply<B::bit_xor>},
+    {"BitwiseAnd", map_two<B::bit_and>},
+    {"BitwiseNot", map_one<U::invert>},
+    {"BitwiseOr", map_two<B::bit_or>},
+    {"BitwiseXor", map_two<B::bit_xor>},
     {"Cast", [](Builder& b, OnnxNode& n) { return cast_to(b, n, element_type(n.integer("to"))); }, Halves::kept},
     {"CastLike", [](Builder& b, OnnxNode& n) { return cast_to(b, n, n.input(1).element()); }, Halves::kept},
-    {"Ceil", apply<U::ceil>},
+    {"Ceil", map_one<U::ceil>},
     {"Celu", celu},
     {"Clip", clip_values},
-    {"Cos", apply<U::cos>},
-    {"Cosh", apply<U::cosh>},
-    {"Div", apply<B::div>},
+    {"Cos", map_one<U::cos>},
+    {"Cosh", map_one<U::cosh>},
+    {"Div", map_two<B::div>},
     {"Dropout", dropout, Halves::kept},
     {"Elu", [](Builder& b, OnnxNode& n) { return activation(b, U::elu, n.input(0), n.real("alpha", 1), 1); }},
-    {"Equal", apply<B::equal>},
-    {"Erf", apply<U::erf>},
-    {"Exp", apply<U::exp>},
+    {"Equal", map_two<B::equal>},
+    {"Erf", map_one<U::erf>},
+    {"Exp", map_one<U::exp>},
     {"Expm1", [](Builder& b, OnnxNode& n) { return expm1(b, n.input(0)); }},
-    {"Floor", apply<U::floor>},
+    {"Floor", map_one<U::floor>},
     {"GeGLU", [](Builder& b, OnnxNode& n) { return mul(b, gelu(b, n), n.input(1)); }},
     {"Gelu", gelu},
-    {"Greater", swapped<B::less>},
-    {"GreaterOrEqual", swapped<B::less_equal>},
+    {"Greater", map_swapped<B::less>},
+    {"GreaterOrEqual", map_swapped<B::less_equal>},
     {"HardSigmoid", [](Builder& b, OnnxNode& n) {
        return activation(b, U::hard_sigmoid, n.input(0), n.real("alpha", 0.2F), n.real("beta", 0.5F));
      }},
-    {"HardSwish", apply<U::hard_swish>},
+    {"HardSwish", map_one<U::hard_swish>},
     {"IsInf", is_inf},
-    {"IsNaN", apply<U::is_nan>},
+    {"IsNaN", map_one<U::is_nan>},
     {"LeakyRelu", [](Builder& b, OnnxNode& n) { return activation(b, U::leaky_relu, n.input(0), n.real("alpha", 0.01F)); }},
-    {"Less", apply<B::less>},
-    {"LessOrEqual", apply<B::less_equal>},
-    {"Log", apply<U::log>},
+    {"Less", map_two<B::less>},
+    {"LessOrEqual", map_two<B::less_equal>},
+    {"Log", map_one<U::log>},
     {"Log1p", [](Builder& b, OnnxNode& n) { return log1p(b, n.input(0)); }},
     {"Max", combine_all<B::max>},
     {"Mean", [](Builder& b, OnnxNode& n) { return div(b, combine_all<B::add>(b, n), n.input_count()); }},
     {"Min", combine_all<B::min>},
-    {"Mish", [](Builder& b, OnnxNode& n) { return mul(b, n.input(0), unary(b, U::tanh, apply<U::softplus>(b, n))); }},
-    {"Mod", [](Builder& b, OnnxNode& n) { return n.flag("fmod") ? apply<B::remainder>(b, n) : apply<B::mod>(b, n); }},
-    {"Mul", apply<B::mul>},
-    {"Neg", apply<U::neg>},
-    {"Not", apply<U::invert>},
-    {"Or", apply<B::bit_or>},
+    {"Mish", [](Builder& b, OnnxNode& n) { return mul(b, n.input(0), unary(b, U::tanh, map_one<U::softplus>(b, n))); }},
+    {"Mod", [](Builder& b, OnnxNode& n) { return n.flag("fmod") ? map_two<B::remainder>(b, n) : map_two<B::mod>(b, n); }},
+    {"Mul", map_two<B::mul>},
+    {"Neg", map_one<U::neg>},
+    {"Not", map_one<U::invert>},
+    {"Or", map_two<B::bit_or>},
     {"PRelu", [](Builder& b, OnnxNode& n) {
        if (n.opset() < 7) throw unsupported("its broadcasting before opset 7 is not supported");
-       return apply<B::prelu>(b, n);
+       return map_two<B::prelu>(b, n);
      }},
     {"Pow", power},
-    {"Reciprocal", apply<U::reciprocal>},
-    {"Relu", apply<U::relu>},
-    {"Round", apply<U::round>},
+    {"Reciprocal", map_one<U::reciprocal>},
+    {"Relu", map_one<U::relu>},
+    {"Round", map_one<U::round>},
     {"Selu", [](Builder& b, OnnxNode& n) {
        return activation(b, U::elu, n.input(0), n.real("alpha", 1.67326319F), n.real("gamma", 1.05070102F));
      }},
     {"Shrink", shrink},
-    {"Sigmoid", apply<U::sigmoid>},
-    {"Sign", apply<U::sign>},
-    {"Sin", apply<U::sin>},
-    {"Sinh", apply<U::sinh>},
-    {"Softplus", apply<U::softplus>},
-    {"Softsign", [](Builder& b, OnnxNode& n) { return div(b, n.input(0), add(b, apply<U::abs>(b, n), 1)); }},
-    {"Sqrt", apply<U::sqrt>},
-    {"Sub", apply<B::sub>},
+    {"Sigmoid", map_one<U::sigmoid>},
+    {"Sign", map_one<U::sign>},
+    {"Sin", map_one<U::sin>},
+    {"Sinh", map_one<U::sinh>},
+    {"Softplus", map_one<U::softplus>},
+    {"Softsign", [](Builder& b, OnnxNode& n) { return div(b, n.input(0), add(b, map_one<U::abs>(b, n), 1)); }},
+    {"Sqrt", map_one<U::sqrt>},
+    {"Sub", map_two<B::sub>},
     {"Sum", combine_all<B::add>},
     {"SwiGLU", [](Builder& b, OnnxNode& n) { return mul(b, swish(b, n.input(0), n.real("alpha", 1)), n.input(1)); }},
     {"Swish", [](Builder& b, OnnxNode& n) { return swish(b, n.input(0), n.real("alpha", 1)); }},
-    {"Tan", apply<U::tan>},
-    {"Tanh", apply<U::tanh>},
+    {"Tan", map_one<U::tan>},
+    {"Tanh", map_one<U::tanh>},
     {"ThresholdedRelu", thresholded_relu},
     {"Where", where, Halves::kept},
-    {"Xor", apply<B::bit_xor>},
+    {"Xor", map_two<B::bit_xor>},
 });
 
 }  // namespace

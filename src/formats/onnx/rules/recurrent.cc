@@ -1,18 +1,13 @@
-#include <cctype>
+#include "ops/recurrent.h"
 
+#include "base/ascii.h"
 #include "formats/onnx/rules.h"
 #include "formats/onnx/rules/codes.h"
 #include "ops/arrange.h"
 #include "ops/formulas.h"
-#include "ops/recurrent.h"
 
 namespace inferry::onnx {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 // Each activation takes the alphas and betas that it needs from the front of those lists.
 std::vector<Unary> read_activations(OnnxNode& n) {

@@ -1,4 +1,5 @@
 #include "ops/shape.h"
+#include "formats/common_rules.h"
 #include "formats/onnx/rules.h"
 #include "ops/arrange.h"
 
@@ -43,14 +44,7 @@ Value flatten(Builder& b, OnnxNode& n) {
 }
 
 Value squeeze_axes(Builder& b, OnnxNode& n) {
-  const Value x = n.input(0);
-  Integers axes = n.attribute_or_input("axes", 1).value_or(Integers{});
-  if (!axes.empty()) return squeeze(b, x, axes);
-  const Shape shape = b.require_shape(x, "which axes have size 1");
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == 1) axes.push_back(axis);
-  }
-  return squeeze(b, x, axes);
+  return squeezed(b, n.input(0), n.attribute_or_input("axes", 1).value_or(Integers{}));
 }
 
 Value unsqueeze_axes(Builder& b, OnnxNode& n) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/common_rules.h"
 #include "formats/openvino/rules.h"
 #include "ops/special.h"
 
@@ -24,13 +25,8 @@ std::optional<float> single_number(Value value, Value x) {
 }
 
 template <UnaryKind kKind>
-Value apply(Builder& b, IrNode& n) {
-  return unary(b, kKind, n.input(0));
-}
-
-template <UnaryKind kKind>
 Value rounded(Builder& b, IrNode& n) {
-  return is_float(n.input(0).element()) ? apply<kKind>(b, n) : n.input(0);
+  return is_float(n.input(0).element()) ? map_one<kKind>(b, n) : n.input(0);
 }
 
 template <BinaryKind kKind>
@@ -195,17 +191,17 @@ Value fake_quantize(Builder& b, IrNode& n) {
 }
 
 constexpr auto kRules = std::to_array<Rule>({
-    {"Abs", apply<U::abs>},
-    {"Acos", apply<U::acos>},
-    {"Acosh", apply<U::acosh>},
+    {"Abs", map_one<U::abs>},
+    {"Acos", map_one<U::acos>},
+    {"Acosh", map_one<U::acosh>},
     {"Add", commutative<B::add>},
-    {"Asin", apply<U::asin>},
-    {"Asinh", apply<U::asinh>},
-    {"Atan", apply<U::atan>},
-    {"Atanh", apply<U::atanh>},
+    {"Asin", map_one<U::asin>},
+    {"Asinh", map_one<U::asinh>},
+    {"Atan", map_one<U::atan>},
+    {"Atanh", map_one<U::atanh>},
     {"BitwiseAnd", apply<B::bit_and>},
     {"BitwiseLeftShift", apply<B::shift_left>},
-    {"BitwiseNot", apply<U::invert>},
+    {"BitwiseNot", map_one<U::invert>},
     {"BitwiseOr", apply<B::bit_or>},
     {"BitwiseRightShift", apply<B::shift_right>},
     {"BitwiseXor", apply<B::bit_xor>},
@@ -214,14 +210,14 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Convert", [](Builder& b, IrNode& n) { return cast(b, n.input(0), n.type("destination_type")); }},
     {"ConvertLike", [](Builder& b, IrNode& n) { return cast(b, n.input(0), n.input(1).element()); }},
     {"ConvertPromoteTypes", promote_types},
-    {"Cos", apply<U::cos>},
-    {"Cosh", apply<U::cosh>},
+    {"Cos", map_one<U::cos>},
+    {"Cosh", map_one<U::cosh>},
     {"Divide", divide},
     {"Elu", [](Builder& b, IrNode& n) { return activation(b, U::elu, n.input(0), n.real("alpha"), 1); }},
     {"Equal", apply<B::equal>},
-    {"Erf", apply<U::erf>},
+    {"Erf", map_one<U::erf>},
     {"ErfInv", [](Builder& b, IrNode& n) { return b.emit(Special{SpecialKind::inverse_erf}, {n.input(0)}); }},
-    {"Exp", apply<U::exp>},
+    {"Exp", map_one<U::exp>},
     {"FakeQuantize", fake_quantize},
     {"Floor", rounded<U::floor>},
     {"FloorMod", apply<B::mod>},
@@ -232,44 +228,44 @@ constexpr auto kRules = std::to_array<Rule>({
     {"Greater", swapped<B::less>},
     {"GreaterEqual", swapped<B::less_equal>},
     {"HSigmoid", [](Builder& b, IrNode& n) { return activation(b, U::hard_sigmoid, n.input(0), 1.0F / 6, 0.5F); }},
-    {"HSwish", apply<U::hard_swish>},
+    {"HSwish", map_one<U::hard_swish>},
     {"HardSigmoid", with_two_parameters<U::hard_sigmoid>},
     {"IsFinite", [](Builder& b, IrNode& n) { return is_finite(b, n.input(0)); }},
     {"IsInf", is_inf},
-    {"IsNaN", apply<U::is_nan>},
+    {"IsNaN", map_one<U::is_nan>},
     {"Less", apply<B::less>},
     {"LessEqual", apply<B::less_equal>},
-    {"Log", apply<U::log>},
+    {"Log", map_one<U::log>},
     {"LogicalAnd", apply<B::bit_and>},
-    {"LogicalNot", apply<U::invert>},
+    {"LogicalNot", map_one<U::invert>},
     {"LogicalOr", apply<B::bit_or>},
     {"LogicalXor", apply<B::bit_xor>},
     {"Maximum", commutative<B::max>},
     {"Minimum", commutative<B::min>},
-    {"Mish", [](Builder& b, IrNode& n) { return mul(b, n.input(0), unary(b, U::tanh, apply<U::softplus>(b, n))); }},
+    {"Mish", [](Builder& b, IrNode& n) { return mul(b, n.input(0), unary(b, U::tanh, map_one<U::softplus>(b, n))); }},
     {"Mod", apply<B::remainder>},
     {"Multiply", commutative<B::mul>},
-    {"Negative", apply<U::neg>},
+    {"Negative", map_one<U::neg>},
     {"NotEqual", [](Builder& b, IrNode& n) { return unary(b, U::invert, apply<B::equal>(b, n)); }},
     {"PReLU", prelu},
     {"Power", power},
-    {"ReLU", apply<U::relu>},
+    {"ReLU", map_one<U::relu>},
     {"Round", round},
     {"Select", select_by},
     {"Selu", with_two_parameters<U::elu>},
-    {"Sigmoid", apply<U::sigmoid>},
-    {"Sign", apply<U::sign>},
-    {"Sin", apply<U::sin>},
-    {"Sinh", apply<U::sinh>},
-    {"SoftPlus", apply<U::softplus>},
-    {"SoftSign", [](Builder& b, IrNode& n) { return div(b, n.input(0), add(b, apply<U::abs>(b, n), 1)); }},
-    {"Sqrt", apply<U::sqrt>},
+    {"Sigmoid", map_one<U::sigmoid>},
+    {"Sign", map_one<U::sign>},
+    {"Sin", map_one<U::sin>},
+    {"Sinh", map_one<U::sinh>},
+    {"SoftPlus", map_one<U::softplus>},
+    {"SoftSign", [](Builder& b, IrNode& n) { return div(b, n.input(0), add(b, map_one<U::abs>(b, n), 1)); }},
+    {"Sqrt", map_one<U::sqrt>},
     {"SquaredDifference", squared_difference},
     {"Subtract", apply<B::sub>},
     {"Swish",
      [](Builder& b, IrNode& n) { return swish(b, n.input(0), n.has_input(1) ? constant_real(n, 1, "beta") : 1); }},
-    {"Tan", apply<U::tan>},
-    {"Tanh", apply<U::tanh>},
+    {"Tan", map_one<U::tan>},
+    {"Tanh", map_one<U::tanh>},
     {"Xor", apply<B::bit_xor>},
 });
 

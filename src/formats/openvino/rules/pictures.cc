@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "formats/openvino/rules.h"
 #include "ops/blocks.h"
 #include "ops/grid_sample.h"

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/ascii.h"
 #include "formats/openvino/rules.h"
 #include "ops/boxes.h"
 #include "ops/cell_step.h"

@@ -28,13 +28,18 @@ TensorMap try_inputs(const std::string& yaml, const fs::path& folder, const Comp
 }  // namespace
 
 void init(const CallArguments& call, bool prints) {
+  if (call.model.archive && !prints) {
+    throw invalid("an archive cannot be added to")
+        .with_remedy("Use --print, or give the folder that it was packed from.");
+  }
   if (const auto existing = find_settings(call.model); existing && !prints) {
     throw invalid("the file exists already").about(existing->string()).with_remedy("Remove it, or use --print.");
   }
   const Core core;
   const CompiledModel model = core.compile_model(read_model(call.model), {.signatures_only = true});
   const Signature& signature = model.signature(call.signature);
-  const fs::path file = Pipeline::file_for(call.model.path);
+  // Beside the versions, it serves those to come too.
+  const fs::path file = Pipeline::file_for(call.model.versions.value_or(call.model.path));
 
   std::string yaml =
       "# These steps are guessed from the model's names and shapes. Make them those that it was trained with.\n";

@@ -6,6 +6,7 @@
 
 #include "base/ascii.h"
 #include "base/errors.h"
+#include "base/file_bytes.h"
 #include "base/json_writer.h"
 
 namespace inferry::cli {
@@ -35,7 +36,7 @@ std::string find_vocabulary(const fs::path& folder) {
   for (const fs::path& file : fs::directory_iterator(folder / ".", ignored)) {
     if (file.filename().string().starts_with("vocab")) names.push_back(file.filename());
   }
-  return names.size() == 1 ? yaml_text(names.front()) : "vocab.json";
+  return names.size() == 1 ? names.front() : "vocab.json";
 }
 
 // One key of a step. One that starts with # is only a suggestion.
@@ -91,20 +92,47 @@ std::string image_step(const Port& port, const Port& sized) {
   return text + key("# std: [0.229, 0.224, 0.225]", "likewise");
 }
 
+// The most Chinese characters in a row, in UTF-8 or as JSON escapes them.
+size_t longest_chinese_word(std::string_view text) {
+  size_t longest = 0;
+  for (size_t run = 0; !text.empty(); longest = std::max(longest, run)) {
+    const bool plain = text[0] >= '\xE4' && text[0] <= '\xE9';
+    const bool escaped = text.starts_with("\\u") && text.size() > 2 && text[2] >= '4' && text[2] <= '9';
+    run = plain || escaped ? run + 1 : 0;
+    text.remove_prefix(std::min<size_t>(text.size(), plain ? 3 : escaped ? 6 : 1));
+  }
+  return longest;
+}
+
+// Under the wrong split, every word is unknown and nothing says so.
+std::string split_key(const fs::path& vocabulary) {
+  constexpr size_t kSampleBytes = size_t{1} << 16;
+  std::error_code ignored;
+  const bool has_own_rules = vocabulary.filename() == "tokenizer.json";
+  const std::string sample =
+      !has_own_rules && fs::is_regular_file(vocabulary, ignored) ? read_file_head(vocabulary, kSampleBytes) : "";
+  const size_t chinese = longest_chinese_word(sample);
+  std::string_view split = "# split: whitespace";
+  if (chinese > 0) split = chinese > 1 ? "split: jieba" : "split: characters";
+  if (sample.find("[CLS]") != std::string::npos) split = "split: wordpiece";
+  return key(split, "as in training: whitespace, characters, keras, wordpiece or jieba");
+}
+
 std::string text_step(const Port& port, const fs::path& folder) {
   if (port.type == ElementType::string) return "    text: {}  # The model splits the text itself.\n";
   const std::string vocabulary = find_vocabulary(folder);
   std::string text = "    text:\n";
-  text += key(fmt::format("vocabulary: {}", vocabulary), "JSON, a token a line, or a Keras or Hugging Face tokenizer");
-  text += key("# split: whitespace", "or characters, keras, wordpiece or jieba");
+  text += key(fmt::format("vocabulary: {}", yaml_text(vocabulary)),
+              "JSON, a token a line, or a Keras or Hugging Face tokenizer");
+  text += split_key(folder / vocabulary);
+  text += key("# pad: front", "as Keras's pad_sequences does; by default the back is padded");
+  text += key("# truncate: front", "likewise");
   return text + key("# length: 64", "pads and truncates, where the model leaves the length open");
 }
 
 std::string constant_step(const Port& port) {
-  std::string_view value = "0";
-  if (port.type == ElementType::boolean) value = "false";
-  if (is_float(port.type) && !mentions(port, {"rate", "phase", "train"})) value = "1.0";
-  return fmt::format("    constant: {}  # For dropout, 1.0 if this is the share kept, and 0 if the share dropped.\n",
+  const std::string value = port.type == ElementType::boolean ? "false" : std::to_string(guess_constant(port));
+  return fmt::format("    constant: {}  # For dropout, 1 if this is the share kept, and 0 if the share dropped.\n",
                      value);
 }
 
@@ -206,10 +234,14 @@ std::string guess_output_step(const Port& port, bool of_picture, const TensorMap
 
 std::string yaml_text(const std::string& text) {
   const auto plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '/';
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '/' || letter == '.';
   };
   const bool null = text.empty() || text == "null" || text == "Null" || text == "NULL";
   return std::ranges::all_of(text, plain) && !null ? text : JsonWriter().value(text).take();
+}
+
+int guess_constant(const Port& port) {
+  return is_float(port.type) && !mentions(port, {"rate", "phase", "train"}) ? 1 : 0;
 }
 
 std::string guess_inputs(const Signature& signature, const Signature& sized, const fs::path& folder) {

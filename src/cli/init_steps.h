@@ -15,6 +15,9 @@ std::string guess_inputs(const Signature& signature, const Signature& sized, con
 // `samples` has the outputs of a trial run, or is empty if none could be made.
 std::string guess_outputs(const Signature& signature, const TensorMap& samples, const std::filesystem::path& folder);
 
+// The value that puts a setting such as dropout's, or a flag for training, at rest.
+int guess_constant(const Port& port);
+
 // In quotes if YAML needs them.
 std::string yaml_text(const std::string& text);
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/errors.h"
+#include "cli/init_steps.h"
 #include "cli/model_argument.h"
 #include "cli/trial_items.h"
 
@@ -30,6 +31,14 @@ Tensor make_up(const Port& port, std::mt19937& random) {
     }
   });
   return tensor;
+}
+
+// Beside other inputs, a float or a boolean that has no axes, or may have none, is a setting such as dropout's.
+std::optional<Tensor> make_up_setting(const Port& port, const Signature& signature) {
+  if (signature.inputs.size() == 1 || (port.shape && port.shape->rank() > 0)) return std::nullopt;
+  if (port.type == ElementType::boolean) return Tensor::scalar(false);
+  if (port.type == ElementType::f32) return Tensor::scalar(static_cast<float>(guess_constant(port)));
+  return std::nullopt;
 }
 
 // What the model's pipeline feeds, if it has one for this signature.
@@ -61,7 +70,9 @@ TensorMap make_up_missing(const CompiledModel& model, const CallArguments& call,
   for (const Port& port : signature.inputs) {
     const auto feeds_port = [&](const auto& input) { return find_port(signature.inputs, input.first) == &port; };
     if (std::ranges::any_of(given, feeds_port)) continue;
-    if (made_up.emplace(port.name, make_up(port, random)).first->second.shape() != port.shape) {
+    if (const std::optional<Tensor> setting = make_up_setting(port, signature)) {
+      made_up.emplace(port.name, *setting);
+    } else if (made_up.emplace(port.name, make_up(port, random)).first->second.shape() != port.shape) {
       fmt::print(stderr, "Input '{}' has its open sizes set to 1\n", port.name);
     }
   }

@@ -262,7 +262,7 @@ int dispatch(int argc, char** argv) {
   add_model_options(init_command, call.model);
   init_command.add_option("--signature", call.signature, "The signature to call");
   init_command.add_flag("--print", prints, "Print the file, and write nothing");
-  init_command.callback([&] { init(call, prints); });
+  init_command.callback([&] { init(located(call), prints); });
 
   BenchArguments timing;
   CLI::App& bench_command = *app.add_subcommand("bench", "Time a model");

@@ -5,8 +5,10 @@ import struct
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import h5py
+import inferry as package
 import models
 import numpy as np
 import pytest
@@ -92,5 +94,16 @@ def test_loading_holds_the_weights_once(inferry, tmp_path, write):
         (answer,) = np.load(tmp_path / "y.npz").values()
         np.testing.assert_allclose(answer.reshape(X.shape), np.linalg.multi_dot([X, *kernels]), atol=1e-4)
         return 1024 * int(done.stdout.split()[-1])
+
+    assert peak_bytes(KERNELS) - peak_bytes(KERNELS[:1]) < 1.25 * KERNELS.nbytes
+
+
+def test_python_holds_the_weights_once(tmp_path):
+    def peak_bytes(kernels):
+        load = f"import inferry; inferry.load({str(write_onnx(tmp_path, kernels))!r}, signatures_only=True)"
+        command = [sys.executable, "-S", "-c", PRINT_PEAK, sys.executable, "-c", load]
+        done = subprocess.run(command, cwd=Path(package.__file__).parents[1], capture_output=True)
+        assert done.stderr == b""
+        return 1024 * int(done.stdout)
 
     assert peak_bytes(KERNELS) - peak_bytes(KERNELS[:1]) < 1.25 * KERNELS.nbytes

@@ -202,6 +202,18 @@ def test_drawing(inferry, command, tmp_path):
     assert "cannot write" in inferry.fails(*arguments, "--draw", tmp_path / "absent/out.png")
 
 
+@pytest.mark.parametrize(("exif", "sides"), [("true", (WIDTH, HEIGHT)), ("false", (HEIGHT, WIDTH))])
+def test_drawing_on_a_turned_picture(inferry, command, tmp_path, exif, sides):
+    arguments = command("segment: {}", {"y": np.int32([[[0, 0], [0, 1]]])}, f"image: {{exif: {exif}}}")
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.new("RGB", (WIDTH, HEIGHT)).save(arguments[-1], exif=turned)
+    inferry.succeeds(*arguments, "--draw", tmp_path / "out.png")
+    drawn = np.asarray(Image.open(tmp_path / "out.png")).any(-1)
+    assert drawn.shape == sides
+    np.testing.assert_array_equal(drawn[-1], np.repeat([0, 1], sides[1] // 2))
+
+
 @pytest.fixture
 def wordpiece(tmp_path):
     (tmp_path / "vocab.txt").write_text("\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "new", "york", "##er", "é"]))

@@ -1,10 +1,12 @@
 import json
 import re
+import shutil
 
 import models
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
+from servers import DIGITS
 
 ROWS = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -200,3 +202,41 @@ def test_init_finds_a_vocabulary_of_another_name(inferry, tmp_path):
     model = models.identity(tmp_path / "m.onnx", "int32", ["n", 4])
     inferry.succeeds("init", model)
     assert "vocab_bgru.dict" in (tmp_path / "inferry.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "line"),
+    [
+        ('{"手表": 1}', "split: jieba"),
+        (json.dumps({"手表": 1}), "split: jieba"),
+        ("手\n表\n", "split: characters"),
+        ("[UNK]\n[CLS]\n[SEP]\n手\n", "split: wordpiece"),
+        ("café\n", "# split: whitespace"),
+    ],
+)
+def test_init_splits_as_the_vocabulary_suggests(inferry, tmp_path, vocabulary, line):
+    (tmp_path / "vocab.txt").write_text(vocabulary)
+    models.identity(tmp_path / "1/m.onnx", "int32", ["n", 4])
+    assert "needs an edit" not in inferry.call("init", tmp_path).stderr
+    assert f"\n      {line} " in (tmp_path / "inferry.yaml").read_text()
+
+
+def test_init_and_bench_take_sizes_from_signature_json(inferry, tmp_path):
+    model = models.identity(tmp_path / "m/m.onnx", shape=["n", 3, "h", "w"])
+    declared = {"input_type": "image/jpeg", "inputs": [{"data_name": "x", "data_shape": [0, 3, 20, 30]}]}
+    model.with_name("signature.json").write_text(json.dumps(declared))
+    model.with_name("own.py").write_text("def handle(data, context): pass")
+    inferry.succeeds("pack", model.parent, tmp_path / "m.mar", "--handler", "own.py:handle")
+    for path in (model, tmp_path / "m.mar"):
+        assert "size: [20, 30]" in inferry.succeeds("init", path, "--print")
+        report = json.loads(inferry.succeeds("bench", path, "--seconds", 0, "--json"))
+        assert report["made_up_inputs"] == {"x": [1, 3, 20, 30]}
+    assert "--print" in inferry.fails("init", tmp_path / "m.mar")
+    model.with_name("signature.json").write_text("another tool's")
+    assert "size: [224, 224]" in inferry.succeeds("init", model, "--print")
+
+
+def test_bench_makes_up_the_share_that_dropout_keeps(inferry, tmp_path):
+    model = shutil.copy(DIGITS.with_name("spark") / "tagger.pb", tmp_path)
+    report = json.loads(inferry.succeeds("bench", model, "--seconds", 0, "--json"))
+    assert report["made_up_inputs"]["dropout"] == []

@@ -39,6 +39,12 @@ def server(inferry, folder):
         DIGITS,
         f"examples={EXAMPLES_MODEL}",
         fixed(folder / "boxes", {"x": PICTURE}, "detect: {layout: ssd}", [[[1, 0.9, 0.25, 0.5, 0.75, 1]]]),
+        fixed(
+            folder / "stored",
+            {"x": ("image: {exif: false}", *PICTURE[1:])},
+            "detect: {layout: ssd}",
+            [[[1, 0.9, 0.25, 0.5, 0.75, 1]]],
+        ),
         fixed(folder / "mask", {"x": PICTURE}, "segment: {layout: nchw, labels: [left, right]}", halves),
         fixed(folder / "tags", {"x": TEXT}, "tag: {labels: [O, CITY]}", [[[1, 0], [0, 1]]]),
         fixed(folder / "pair", {"x": PICTURE, "question": TEXT}, "embed: {}", [[0.5, -2, 3]]),
@@ -107,6 +113,13 @@ def box_in_picture(page):
     return [left, top, left + box["width"] / frame["width"], top + box["height"] / frame["height"]]
 
 
+def turned_picture(folder, ending):
+    turned = Image.Exif()
+    turned[274] = 6
+    Image.open(folder / "wide.png").save(folder / f"turned.{ending}", exif=turned)
+    return folder / f"turned.{ending}"
+
+
 def test_a_dropped_picture_gets_labels(page, server):
     visit(page, server, "digits")
     photograph(page, "empty")
@@ -134,6 +147,15 @@ def test_boxes_lie_where_the_answer_says(page, server, folder):
         assert box_in_picture(page) == pytest.approx([0.25, 0.5, 0.75, 1], abs=0.005)
     page.emulate_media(color_scheme="dark")
     photograph(page, "boxes")
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("model", ["boxes", "stored"])
+def test_boxes_on_a_turned_picture(page, server, folder, model, ending):
+    visit(page, server, model)
+    page.set_input_files("[type=file]", turned_picture(folder, ending))
+    expect(page.locator(".box")).to_have_text("1 90.0%")
+    assert box_in_picture(page) == pytest.approx([0.25, 0.5, 0.75, 1], abs=0.005)
 
 
 def test_a_mask_tints_all_but_the_first_class(page, server, folder):
@@ -223,17 +245,15 @@ def test_mistakes_are_explained(page, server):
 
 
 def test_a_handler_sees_a_picture_without_its_exif(page, server, folder):
-    turned = Image.Exif()
-    turned[274] = 6
-    Image.open(folder / "wide.png").save(folder / "turned.jpg", exif=turned)
     visit(page, server, "echo")
-    page.set_input_files("[type=file]", folder / "turned.jpg")
+    page.set_input_files("[type=file]", turned_picture(folder, "jpg"))
     expect(page.locator(".box")).to_have_text("corner")
     assert box_in_picture(page) == pytest.approx([0, 0, 0.25, 0.25], abs=0.005)
     press(page, "Text")
     page.get_by_role("textbox").fill("hello")
     press(page, "Run")
     expect(page.locator(".result > pre")).to_have_text("heard hello")
+    expect(page.locator(".figures .mean")).to_contain_text("ms")
     assert_snippets_give_the_reply(page, folder)
 
 

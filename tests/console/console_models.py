@@ -14,6 +14,8 @@ def handle(data, context):
     if data is None:
         return None
     body = data[0]["body"]
+    if body == "fail":
+        raise ValueError(body)
     if isinstance(body, str):
         return ["heard " + body]
     return [[["corner", 0, 0, 100, 50]]]

@@ -69,3 +69,16 @@ def test_an_archive_named_ui_keeps_its_route(guarded):
 def test_it_can_be_turned_off(inferry):
     with serving(inferry, DIGITS, "--no-console") as server:
         assert {server.get(path).status for path in ("/ui", "/ui/main.js", "/ui/models.json", "/openapi.json")} == {404}
+
+
+def test_a_handlers_calls_are_counted_and_logged(inferry, tmp_path):
+    with serving(inferry, handler_archive(inferry, tmp_path / "echo"), "--allow-python", "--log-requests") as server:
+        for text in ("one", "two", "fail"):
+            server.post("/predictions/echo", text, {"Content-Type": "text/plain", "X-Request-Id": text})
+        metrics = server.get("/metrics").body.decode()
+        assert 'request_count{model_name="echo",status="OK"} 2\n' in metrics
+        assert 'request_count{model_name="echo",status="INTERNAL"} 1\n' in metrics
+        assert 'inferry_compute_seconds_count{model_name="echo"} 2\n' in metrics
+        assert server.in_flight() == 0
+        server.process.terminate()
+        assert 'Answered a request id="two" model="echo"' in server.process.stderr.read()

@@ -25,7 +25,7 @@ def scaled(tmp_path):
 @pytest.mark.parametrize("as_ir", [False, True])
 def test_openvinos_steps(tmp_path, as_ir):
     core = Core()
-    assert "CPU" in core.available_devices
+    assert [name for name in core.available_devices if not name.startswith("GPU.")] == ["CPU"]
     assert all(core.get_property(device_name=device, name="FULL_DEVICE_NAME") for device in core.available_devices)
     model = core.read_model(model=str(DIGITS / "model.onnx"))
     model.reshape([1, 1, 16, 16])
@@ -36,7 +36,7 @@ def test_openvinos_steps(tmp_path, as_ir):
     input_layer, output_layer = next(iter(compiled.inputs)), next(iter(compiled.outputs))
     assert (model.inputs[0].any_name, input_layer.element_type, output_layer.shape) == ("picture", np.float32, (1, 10))
 
-    _, channels, height, width = input_layer.shape
+    _, channels, height, width = input_layer.get_shape()
     picture = np.random.default_rng(0).random((width, height, channels))
     data = np.expand_dims(np.transpose(picture, (2, 1, 0)), 0).astype(np.float32)
     assert not data.flags.c_contiguous

@@ -87,8 +87,8 @@ class Core:
 
     @property
     def available_devices(self) -> list[str]:
-        """REFERENCE can be named too. It is left out, as programs try every device here and it is very slow."""
-        return [name.upper().replace(":", ".") for name in _engine.devices() if name != "reference"]
+        """The CPU and each GPU, once, since programs try them all. The rest of `inferry devices` can be named too."""
+        return [name.upper().replace(":", ".") for name in _engine.devices() if name.startswith(("cpu", "gpu"))]
 
     def get_available_devices(self) -> list[str]:
         return self.available_devices

@@ -43,6 +43,17 @@ class Port:
     def get_index(self) -> int:
         return self.index
 
+    def get_names(self) -> set[str]:
+        return self.names
+
+    def get_element_type(self) -> np.dtype[Any]:
+        return self.element_type
+
+    def get_shape(self) -> tuple[int, ...] | None:
+        return self.shape
+
+    get_partial_shape = get_shape
+
     def __repr__(self) -> str:
         return (
             f"<Port {self.any_name!r}: {self.type_name} {'of any shape' if self.shape is None else list(self.shape)}>"

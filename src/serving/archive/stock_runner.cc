@@ -131,7 +131,12 @@ std::vector<std::string> StockRunner::run(const Prepared& prepared, std::string_
   const TensorMap outputs = model_(prepared.tensors, options);
   const std::vector<Port>& ports = model_.signature().outputs;
   if (service_ == StockService::detect) return boxes(outputs.at(ports.at(0).name), first_item);
-  const Answers answers = pipeline_ ? pipeline_->interpret(prepared, outputs) : Answers();
+  Answers answers;
+  try {
+    if (pipeline_) answers = pipeline_->interpret(prepared, outputs);
+  } catch (const Error& error) {
+    throw error.with_remedy("The archive's service is the stock one, which classifies. Pack the model's own.");
+  }
   std::vector<std::string> results;
   results.reserve(ports.size());
   for (const Port& port : ports) {

@@ -108,9 +108,11 @@ size_t longest_chinese_word(std::string_view text) {
 std::string split_key(const fs::path& vocabulary) {
   constexpr size_t kSampleBytes = size_t{1} << 16;
   std::error_code ignored;
-  const bool has_own_rules = vocabulary.filename() == "tokenizer.json";
-  const std::string sample =
-      !has_own_rules && fs::is_regular_file(vocabulary, ignored) ? read_file_head(vocabulary, kSampleBytes) : "";
+  std::string sample = fs::is_regular_file(vocabulary, ignored) ? read_file_head(vocabulary, kSampleBytes) : "";
+  // A tokenizer's file has its own rules.
+  for (const std::string_view mark : {"\"class_name\"", "\"added_tokens\""}) {
+    if (sample.find(mark) != std::string::npos) sample.clear();
+  }
   const size_t chinese = longest_chinese_word(sample);
   std::string_view split = "# split: whitespace";
   if (chinese > 0) split = chinese > 1 ? "split: jieba" : "split: characters";

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/view.h"
+#include "media/text/unicode.h"
 
 namespace inferry::cli {
 namespace {
@@ -118,17 +119,12 @@ Header take_header(std::string_view& content) {
 }
 
 std::string utf8_from_utf32(std::string_view words) {
-  std::string text;
-  for (size_t at = 0; at < words.size(); at += 4) {
-    uint32_t code = 0;
-    std::memcpy(&code, words.data() + at, 4);
+  std::u32string characters(words.size() / 4, 0);
+  std::memcpy(characters.data(), words.data(), words.size());
+  for (const uint32_t code : characters) {
     if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) throw invalid("U+{:X} is not a character", code);
-    const int tail = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-    constexpr std::array<uint32_t, 4> kLead{0, 0xC0, 0xE0, 0xF0};
-    text += static_cast<char>(kLead[tail] | (code >> (6 * tail)));
-    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
   }
-  return text;
+  return media::to_utf8(characters);
 }
 
 void fill(Tensor& tensor, const Header& header, std::string_view data) {

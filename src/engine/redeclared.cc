@@ -18,6 +18,7 @@ class Redeclared final : public Source {
   std::vector<UnsupportedOp> unsupported_ops() const override { return source_->unsupported_ops(); }
   size_t weight_bytes() const override { return source_->weight_bytes(); }
   TensorMap first_state() const override { return source_->first_state(); }
+  bool has_own_signatures() const override { return source_->has_own_signatures(); }
   bool takes_any_rows() const override { return source_->takes_any_rows(); }
   bool has_tensor(std::string_view tensor) const override { return source_->has_tensor(tensor); }
   std::optional<Port> declared_input(std::string_view tensor) const override {

@@ -26,6 +26,8 @@ class Source {
   // every run must feed, with the variable's present value, and fetch, for its next.
   virtual TensorMap first_state() const { return {}; }
 
+  // Whether the signatures are the format's own, and not made up from the graph.
+  virtual bool has_own_signatures() const { return false; }
   // Whether the framework lets a feed have more rows than its input declares.
   virtual bool takes_any_rows() const { return false; }
 

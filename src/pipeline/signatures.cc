@@ -39,7 +39,7 @@ std::shared_ptr<const Source> with_named_signatures(std::shared_ptr<const Source
   if (section == nullptr || section->entries().empty()) return source;
 
   std::vector<Signature> signatures;
-  if (source->format().ends_with("SavedModel")) signatures = source->signatures();
+  if (source->has_own_signatures()) signatures = source->signatures();
   for (const Setting& entry : section->entries()) {
     entry.allow_keys({"inputs", "outputs"});
     std::erase_if(signatures, [&](const Signature& own) { return own.name == entry.key(); });

@@ -10,6 +10,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kSavedModel = "TensorFlow SavedModel";
+
 class TensorFlowSource final : public Source {
  public:
   TensorFlowSource(std::string format, MetaGraph meta, const fs::path& checkpoint, const fs::path& folder)
@@ -23,6 +25,7 @@ class TensorFlowSource final : public Source {
   std::string format() const override { return format_; }
   const std::vector<Signature>& signatures() const override { return meta_.signatures; }
   TensorMap first_state() const override { return state_; }
+  bool has_own_signatures() const override { return format_ == kSavedModel; }
   bool takes_any_rows() const override { return true; }
   bool has_tensor(std::string_view tensor) const override { return graph_.find(tensor) || state_.contains(tensor); }
 
@@ -186,7 +189,7 @@ std::shared_ptr<const Source> read(const FileBytes& bytes, const fs::path& file,
   if (bytes.view().starts_with(kSavedModelStart)) {
     const fs::path variables = file.empty() ? file : file.parent_path() / "variables" / "variables";
     return std::make_shared<const TensorFlowSource>(
-        "TensorFlow SavedModel", parse_saved_model(bytes, options.tags),
+        kSavedModel, parse_saved_model(bytes, options.tags),
         options.weights.empty() ? variables : checkpoint_of(file, options.weights), folder);
   }
   if (is_meta_graph(bytes.view())) {

@@ -137,9 +137,13 @@ void extract_zip_bytes(std::string_view bytes, const fs::path& folder) {
 }
 
 void write_zip(const fs::path& file, const ZipEntries& entries) {
-  Zip zip = open_zip(file, ZIP_CREATE | ZIP_TRUNCATE);
+  // libzip writes a temporary file and renames it, which would replace a device or a pipe.
+  const bool is_special = exists(file) && !is_regular_file(file);
+  Zip zip = is_special ? Zip(nullptr, zip_discard) : open_zip(file, ZIP_CREATE | ZIP_TRUNCATE);
   const auto failure = [&] {
-    return invalid("cannot write it ({})", zip ? zip_strerror(zip.get()) : "it is not a file").about(file.string());
+    return invalid("cannot write the file ({})", zip ? zip_strerror(zip.get()) : "it is not a regular file")
+        .about(file.string())
+        .with_remedy("Name a file in a folder that exists and can be written to.");
   };
   if (!zip) throw failure();
   for (const auto& [name, content] : entries) {

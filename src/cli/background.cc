@@ -15,7 +15,6 @@ namespace inferry::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using serving::Descriptor;
 
 constexpr auto kTimeToStop = 30s;
 

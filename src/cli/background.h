@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "serving/archive/descriptor.h"
+#include "base/descriptor.h"
 
 // `multi-model-server --start` and `--stop`, which find each other through a locked file in $TMPDIR.
 namespace inferry::cli {
@@ -21,8 +21,8 @@ class Background {
   static bool stop();
 
  private:
-  serving::Descriptor claim_;
-  serving::Descriptor to_parent_;
+  Descriptor claim_;
+  Descriptor to_parent_;
 };
 
 }  // namespace inferry::cli

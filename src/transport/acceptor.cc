@@ -94,10 +94,6 @@ bool is_loopback(const sockaddr_storage& peer) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 Acceptor::Acceptor(const std::string& host, uint16_t port)
     : socket_(listen_on_port(host, port)), address_(local_address(socket_)) {}
 

@@ -4,27 +4,10 @@
 #include <functional>
 #include <string>
 #include <thread>
-#include <utility>
+
+#include "base/descriptor.h"
 
 namespace inferry::transport {
-
-// Closes a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  int number_;
-};
 
 // A listening socket, and the thread that accepts its clients. The constructors throw if the address cannot be had.
 class Acceptor {

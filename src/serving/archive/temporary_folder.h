@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "serving/archive/descriptor.h"
+#include "base/descriptor.h"
 
 namespace inferry::serving {
 

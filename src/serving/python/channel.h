@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "serving/archive/descriptor.h"
+#include "base/descriptor.h"
 
 namespace inferry::serving {
 

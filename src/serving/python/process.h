@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "serving/archive/descriptor.h"
+#include "base/descriptor.h"
 
 namespace inferry::serving {
 

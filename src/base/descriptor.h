@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace inferry::serving {
+namespace inferry {
 
 // Owns an open file, socket or pipe.
 class Descriptor {
@@ -20,9 +20,10 @@ class Descriptor {
   }
 
   int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
 
  private:
   int number_;
 };
 
-}  // namespace inferry::serving
+}  // namespace inferry

@@ -53,7 +53,7 @@ def test_the_inventory_says_what_the_other_routes_do(guarded, inferry):
     digits, scaled, archive = get("/ui/models.json")["models"]
     [version] = digits["versions"]
     assert version["signatures"] == json.loads(inferry.succeeds("inspect", DIGITS, "--json"))["signatures"]
-    assert version["items"] == [{"name": "picture", "kind": "picture"}]
+    assert version["items"] == [{"name": "picture", "kind": "picture", "upright": True}]
     statuses = get("/v1/models/scaled")["model_version_status"]
     assert [(entry["version"], entry["state"], entry.get("error", "")) for entry in scaled["versions"]] == [
         (entry["version"], entry["state"], entry["status"]["error_message"]) for entry in statuses

@@ -124,6 +124,14 @@ def test_slow_clients_are_dropped_and_extra_ones_refused(inferry, tmp_path):
             wait_until(is_served)
 
 
+def test_stopping_waits_for_the_calls_whose_clients_have_gone(inferry, tmp_path):
+    for _ in range(3):
+        with serving(inferry, models.counter(tmp_path / "counter.onnx")) as server, connected(server) as rpc:
+            calls = [rpc.stub("Predict").future(rpc.predict_request("counter", ENDLESS)) for _ in range(200)]
+            wait_until(lambda: server.in_flight() == 200)
+            assert all(call.cancel() for call in calls)
+
+
 @pytest.mark.parametrize("delay", [0, 0.3])
 def test_stopping_fails_health_and_answers_the_calls_that_have_begun(inferry, tmp_path, delay):
     model = models.counter(tmp_path / "counter.onnx")

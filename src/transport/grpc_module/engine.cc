@@ -93,9 +93,10 @@ class Engine final : public GrpcEngine {
       quiet = shared_.open_calls == 0 ? quiet + 1 : 0;
       if (quiet >= 2) grpc_server_cancel_all_calls(shared_.server);
     }
+    // gRPC does not wait for a call whose client has gone.
+    for (Loop& loop : loops_) loop.stop();
     shared_.compressed.Shutdown();
     inflater_.join();
-    for (Loop& loop : loops_) loop.stop();
   }
 
   void adopt(int socket) override {

@@ -327,6 +327,7 @@ Loop::Loop(Shared& server, std::unique_ptr<grpc::ServerCompletionQueue> events)
 Loop::~Loop() = default;
 
 void Loop::stop() {
+  drained_.wait(false);
   queue->Shutdown();
   thread_.join();
 }
@@ -371,6 +372,8 @@ void Loop::run() {
     }
     for (Call* call : answered) call->send_response();
     answered.clear();
+    // Until the server shuts down, there are calls that await a client.
+    if (calls.empty() && !drained_.exchange(true)) drained_.notify_one();
   }
 }
 

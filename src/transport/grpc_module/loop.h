@@ -42,7 +42,7 @@ class Loop {
   ~Loop();
 
   void start();
-  // After the server has shut down, and before it is destroyed.
+  // After the server has shut down, and before it is destroyed. Waits for the calls that handlers still have.
   void stop();
   void await_call();
 
@@ -59,6 +59,7 @@ class Loop {
   void gather_burst();
 
   Bursts bursts_;
+  std::atomic<bool> drained_ = false;
   std::thread thread_;
 };
 

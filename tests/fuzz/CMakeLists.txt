@@ -3,7 +3,8 @@ if(NOT (INFERRY_SERVER AND INFERRY_GRPC AND INFERRY_TENSORFLOW))
 endif()
 
 # `fuzz` has libFuzzer's main() in a build that is instrumented for it. Otherwise it only replays inputs.
-add_executable(fuzz files.cc parts.cc requests.cc targets.cc ${PROJECT_SOURCE_DIR}/src/cli/npy.cc)
+set(cli ${PROJECT_SOURCE_DIR}/src/cli)
+add_executable(fuzz files.cc parts.cc requests.cc targets.cc ${cli}/npy.cc ${cli}/npz.cc)
 set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_compile_options(fuzz PRIVATE -O0)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <fstream>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 
 #include "base/checksum.h"
 #include "base/files.h"
 #include "cli/npy.h"
+#include "cli/npz.h"
 #include "formats/tensorflow/checkpoint.h"
 #include "fuzz/targets.h"
 #include "inferry/pipeline.h"
@@ -17,6 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::string_literals;
 
+// Without waiting for the disk.
+void write_quickly(const fs::path& file, const std::string& content) {
+  std::ofstream(file, std::ios::binary) << content;
+}
+
 // Returns the first file. Those of the last call go.
 fs::path write_files(const Parts& parts) {
   static const serving::TemporaryFolder scratch;
@@ -27,7 +34,7 @@ fs::path write_files(const Parts& parts) {
     const fs::path file = path_inside(folder, part.name);
     std::error_code ignored;
     fs::create_directories(file.parent_path(), ignored);
-    write_file(file, part.content);
+    write_quickly(file, part.content);
   }
   return folder / parts[0].name;
 }
@@ -100,7 +107,7 @@ void run_pipeline(const Parts& parts) {
 // The first part is variables.index, or one of its blocks if it is named `block`.
 void read_checkpoint(const Parts& parts) {
   const fs::path folder = write_files(parts).parent_path();
-  if (parts[0].name == "block") write_file(folder / "variables.index", index_of(parts[0].content));
+  if (parts[0].name == "block") write_quickly(folder / "variables.index", index_of(parts[0].content));
   const tensorflow::Checkpoint checkpoint(folder / "variables");
 }
 
@@ -114,6 +121,8 @@ void read_archive(const Parts& parts) {
 }
 
 void read_array(const Parts& parts) { cli::encode_npy(cli::decode_npy(parts[0].content)); }
+
+void read_arrays(const Parts& parts) { cli::read_npz(write_files(parts)); }
 
 void read_properties(const Parts& parts) {
   protocols::mms::Properties properties(write_files(parts));

@@ -23,6 +23,7 @@ from fuzz_slices import mxnet_slices, openvino_slices, tensorflow_slices
 from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from servers import DIGITS, EXAMPLES_MODEL
+from wire import field
 
 TESTS = Path(__file__).resolve().parents[1]
 LARGEST_SEED = 150_000
@@ -162,6 +163,17 @@ def npy_seeds():
     yield {"a.npy": npy(arrays[0], version=(3, 0))}
 
 
+def npz_seeds():
+    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        for arrays in ([], [np.ones((2, 3), "float32")], [np.array(["é", "ab"]), np.zeros(5000, bool)]):
+            file = io.BytesIO()
+            with zipfile.ZipFile(file, "w", method) as archive:
+                for index, array in enumerate(arrays):
+                    with archive.open(f"a/{index}.npy", "w", force_zip64=index == 0) as member:
+                        member.write(npy(array))
+            yield {"a.npz": file.getvalue()}
+
+
 def json_bodies():
     rows = {"bool": [[True, False]], "string": [["aé", "\n"], ["", "b"]], "float32": [[1.5, -2e-3], [float("nan"), 4]]}
     for dtype, (name, _) in TYPES.items():
@@ -210,15 +222,6 @@ def http_seeds():
         tensor = {"name": "x", "datatype": TYPES[dtype][0], "shape": [2], "parameters": {"binary_data_size": len(data)}}
         head = json.dumps({"inputs": [tensor]}).encode()
         yield post(f"/v2/models/{dtype}/infer", head + data, f"Inference-Header-Content-Length: {len(head)}")
-
-
-def field(number, *contents):
-    """A protobuf field that holds a small number, or these bytes."""
-    if isinstance(contents[0], int):
-        return bytes([number << 3, contents[0]])
-    content = b"".join(contents)
-    size = [len(content)] if len(content) < 128 else [len(content) & 127 | 128, len(content) >> 7]
-    return bytes([number << 3 | 2, *size]) + content
 
 
 def grpc_seeds():

@@ -39,7 +39,7 @@ Target chosen_target() {
       {"json", post_body},        {"grpc", call_grpc},
       {"multipart", parse_form},  {"python_list", parse_list},
       {"pipeline", run_pipeline}, {"picture", decode_picture},
-      {"regex", replace_matches},
+      {"regex", replace_matches}, {"npz", read_arrays},
   };
   // Low, so that an input which asks for much memory is quickly refused.
   setenv("INFERRY_MEMORY_LIMIT_MB", "64", 1);

@@ -22,6 +22,7 @@ void run_pipeline(const Parts& parts);
 void read_checkpoint(const Parts& parts);
 void read_archive(const Parts& parts);
 void read_array(const Parts& parts);
+void read_arrays(const Parts& parts);
 void read_properties(const Parts& parts);
 
 // These reach a server of the models in the folder that INFERRY_FUZZ_MODELS names, with no socket in between.

@@ -40,16 +40,20 @@ class Clients:
     def rest(self):
         assert factor_of(self._server, "m") is not None
         tensor = {"name": "x", "datatype": "FP32", "shape": [1, 3], "data": [1, 2, 3]}
-        assert self._server.post("/v2/models/scaled/infer", {"inputs": [tensor]}).json["outputs"][0]["data"] == [
-            3,
-            5,
-            7,
-        ]
+        reply = self._server.post("/v2/models/scaled/infer", {"inputs": [tensor]})
+        assert reply.json["outputs"][0]["data"] == [3, 5, 7]
         assert self._server.post("/predictions/digits", SEVEN).json["digit"][0]["label"] == "seven"
 
     def grpc(self):
         assert self._rpc.predict("m", {"x": np.ones((2, 3), "float32")})["y"].shape == (2, 3)
         assert self._rpc.predict("scaled", {"x": np.float32([[1, 2, 3]])})["y"].tolist() == [[3, 5, 7]]
+        tensor = {"name": "x", "datatype": "FP32", "shape": [1, 3], "contents": {"fp32_contents": [1, 2, 3]}}
+        assert self._rpc.call("ModelInfer", model_name="scaled", inputs=[tensor]).outputs[0].shape == [1, 3]
+
+    def watching(self):
+        for path in ("/metrics", "/openapi.json", "/v1/models/m/metadata", "/v2/health/ready"):
+            assert self._server.get(path).status == 200, path
+        time.sleep(0.5)
 
     def bad(self):
         for body in (b"{", {"instances": [[1, 2]]}, {"instances": [[1e9, 0, 0]]}):
@@ -117,7 +121,7 @@ def test_soak(inferry, tmp_path, monkeypatch):
             while time.monotonic() < end:
                 getattr(clients, kind)()
                 turns[kind] += 1
-                time.sleep(0.01)
+                time.sleep(0.05)
 
         runs = [pool.submit(keep_on, kind) for kind in kinds]
         while not any(run.done() for run in runs):

@@ -1,6 +1,7 @@
 #include "base/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -57,6 +58,9 @@ size_t count_memory() {
   bytes = std::min(bytes, static_cast<double>(std::numeric_limits<ptrdiff_t>::max()));
   for (const fs::path& folder : cgroup_folders()) {
     bytes = std::min({bytes, read_limit(folder / "memory.max"), read_limit(folder / "memory.limit_in_bytes")});
+  }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit cap{}; getrlimit(resource, &cap) == 0) bytes = std::min(bytes, static_cast<double>(cap.rlim_cur));
   }
   const char* const chosen = std::getenv("INFERRY_MEMORY_LIMIT_MB");
   const double megabytes = chosen != nullptr ? std::strtod(chosen, nullptr) : 0;

@@ -1,5 +1,6 @@
 #include "base/setting.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include "base/errors.h"
@@ -19,6 +21,40 @@ namespace {
 // YAML's aliases let a small file describe a tree that is huge, or has no end.
 constexpr int kDeepestNesting = 16;
 constexpr size_t kMostTreeBytes = size_t{64} << 20;
+
+Error too_deep() { return invalid("the settings are too deeply nested: the limit is {} levels", kDeepestNesting); }
+Error too_large() { return invalid("the settings take more than {} MiB once read", kMostTreeBytes >> 20); }
+
+// Refuses a text that is past the limits before yaml-cpp makes its tree, which takes many times the memory of ours.
+class SizeCheck final : public YAML::EventHandler {
+ public:
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(Mark /*mark*/) override {}
+  void OnDocumentEnd() override {}
+  void OnNull(Mark /*mark*/, YAML::anchor_t /*anchor*/) override { count(); }
+  void OnAlias(Mark /*mark*/, YAML::anchor_t /*anchor*/) override { count(); }
+  void OnScalar(Mark /*mark*/, Text /*tag*/, YAML::anchor_t /*anchor*/, Text /*value*/) override { count(); }
+  void OnSequenceStart(Mark /*mark*/, Text /*tag*/, YAML::anchor_t /*anchor*/, Style /*style*/) override { enter(); }
+  void OnMapStart(Mark /*mark*/, Text /*tag*/, YAML::anchor_t /*anchor*/, Style /*style*/) override { enter(); }
+  void OnSequenceEnd() override { --depth_; }
+  void OnMapEnd() override { --depth_; }
+
+ private:
+  // A key and its value are two nodes, and one Setting.
+  void count() {
+    if (++nodes_ > 2 * kMostTreeBytes / sizeof(Setting)) throw too_large();
+  }
+  void enter() {
+    count();
+    if (depth_++ > kDeepestNesting) throw too_deep();
+  }
+
+  size_t nodes_ = 0;
+  int depth_ = 0;
+};
 
 std::string lower_case(std::string_view text) {
   std::string lower;
@@ -64,9 +100,8 @@ class SettingReader {
  public:
   void fill(Setting& setting, const YAML::Node& node, int depth) {
     bytes_ += sizeof(Setting) + setting.key_.size() + node.Scalar().size();
-    if (depth > kDeepestNesting || bytes_ > kMostTreeBytes) {
-      throw setting.blame(invalid("the settings are too large or too deeply nested"));
-    }
+    if (depth > kDeepestNesting) throw setting.blame(too_deep());
+    if (bytes_ > kMostTreeBytes) throw setting.blame(too_large());
     if (node.IsScalar()) {
       setting.kind_ = Setting::Kind::scalar;
       setting.text_ = node.Scalar();
@@ -107,7 +142,12 @@ Setting Setting::parse(std::string text, const std::filesystem::path& file) {
   // YAML lets lines end in a bare carriage return, but yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   try {
+    std::istringstream stream(text);
+    SizeCheck check;
+    YAML::Parser(stream).HandleNextDocument(check);
     SettingReader().fill(root, YAML::Load(text), 0);
+  } catch (const Error& error) {
+    throw error.about(file.string());
   } catch (const YAML::Exception& problem) {
     root.line_ = problem.mark.line + 1;
     throw root.blame(invalid("this is not valid YAML ({})", problem.msg)

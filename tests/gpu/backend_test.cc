@@ -95,6 +95,12 @@ TEST_F(Network, TheBudgetFailsOneLoadOrOneRun) {
   EXPECT_LT(error_of(model, dense, rows_), 2e-6);
 }
 
+TEST_F(Network, ATensorMayNotHaveMoreElementsThanKernelsCanCount) {
+  const auto table = [](Builder& b, const Values& in) { return Values{add(b, in[0], transpose(b, in[0], {1, 0}))}; };
+  const Model model = load(table, {noise({3, 1})});
+  EXPECT_THAT([&] { model({noise({50'000, 1})}); }, ThrowsMessage<Error>(HasSubstr("a GPU's kernels can count")));
+}
+
 TEST_F(Network, AFullDeviceTakesIdleMemoryFromOtherModelsBeforeItFailsARun) {
   driver_->capacity = 1'000'000;
   const std::vector large{noise({1000, 64})};

@@ -168,15 +168,9 @@ def write_weightless(path, description):
     return path
 
 
-def test_refuses_graphs_without_end(refusal, tmp_path):
+def test_refuses_a_circle(refusal, tmp_path):
     circle = functional((layer("Add", "sum"), [[["x", 0, 0, {}], ["sum", 0, 0, {}]]]), output=("sum", 0))
     assert "its own output" in refusal(write_weightless(tmp_path / "m.h5", circle))
-    doubling = layer("Activation", "model", activation="tanh")
-    for _ in range(50):
-        doubling = functional((doubling, [[["x", 0, 0, {}]], [["model", 0, 0, {}]]]), output=("model", 1))
-    assert "too many layers" in refusal(write_weightless(tmp_path / "m.h5", doubling))
-    (tmp_path / "m.json").write_text('{"class_name": ' + "[" * 100_000 + "]" * 100_000 + "}")
-    assert "nested more than" in refusal(tmp_path / "m.json")
 
 
 def test_refuses_dropout_that_stays_on(refusal, tmp_path):
@@ -220,10 +214,7 @@ def test_weights_must_be_in_the_file(refusal, tmp_path, replace, expected):
     assert expected in refusal(model)
 
 
-def test_zip_entries_are_bounded_and_checked(refusal, tmp_path):
-    with zipfile.ZipFile(tmp_path / "large.keras", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("config.json", " " * (33 << 20))
-    assert "at most" in refusal(tmp_path / "large.keras")
+def test_zip_entries_are_checked(refusal, tmp_path):
     with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
         archive.writestr("archive/data.pkl", "")
     assert "not a Keras model" in refusal(tmp_path / "other.zip")

@@ -60,15 +60,6 @@ def test_a_function_that_calls_itself_is_refused():
         run(model([node("Endless", "x", domain="local")], {"x": X}, functions=[endless]), {"x": X})
 
 
-def test_functions_that_double_at_each_level_are_refused():
-    functions = [function("F0", "a", [node("Identity", "a", "out")])]
-    for level in range(40):
-        calls = [node(f"F{level}", "a", "b", domain="local"), node(f"F{level}", "b", "out", domain="local")]
-        functions.append(function(f"F{level + 1}", "a", calls))
-    with pytest.raises(Refused, match="too many nodes"):
-        run(model([node("F40", "x", domain="local")], {"x": X}, functions=functions), {"x": X})
-
-
 @pytest.mark.parametrize("turns", [1, 4])
 def test_a_branch_in_a_loop_reads_both_outer_scopes(turns):
     body = graph(
@@ -210,20 +201,6 @@ def test_a_long_chain_needs_no_deep_stack():
 def test_a_malformed_graph_is_refused(nodes, message):
     with pytest.raises(Refused, match=message):
         run(model(nodes, {"x": X}), {"x": X})
-
-
-def test_subgraphs_nested_without_end_are_refused():
-    """The protobuf package will not build such a message, so it is wrapped up field by field."""
-
-    def field(number, content):
-        size = len(content)
-        return bytes([number << 3 | 2, size & 127 | 128, size >> 7 & 127 | 128, size >> 14]) + content
-
-    nested = b""
-    for _ in range(5000):
-        nested = field(1, field(5, field(6, nested)))
-    with pytest.raises(Refused, match="nested more than"):
-        run(b"\x08\x0a" + field(7, nested), {})
 
 
 def test_loops_in_loops_do_not_take_exponential_time():

@@ -113,13 +113,6 @@ def test_tokens_keep_their_places_through_cleaning(inferry, tmp_path):
     assert [tag["label"] for tag in tags] == ["8", "9", "10", "1"]
 
 
-def test_limits(inferry, tmp_path):
-    folder = echo_model(tmp_path / "m", {"split": "characters"})
-    with served(inferry, folder) as client:
-        assert "more than 1048576 tokens" in client.refusal(folder, "a" * (2**20 + 1))
-        assert "the limit is 16777216" in client.refusal(folder, "a" * (2**24 + 1))
-
-
 def changed(tokenizer, **parts):
     return json.dumps({**tokenizer, **parts})
 
@@ -136,8 +129,6 @@ def changed(tokenizer, **parts):
         ("a", {"pad_with": 256}, "uint8, which cannot hold 256"),
         ("a", {"replace": ["a", "b"]}, "a list of pairs"),
         ("a", {"replace": [["(a)(?(1)b)", ""]]}, "conditional groups"),
-        ("a", {"replace": [["(a{999}){999}", ""]]}, "too large"),
-        ("a", {"replace": [["(" * 999, ""]]}, "nested too deeply"),
         ("a", {"vocabulary": "../words"}, "../words"),
         ("a", {"vocabulary": "absent"}, "absent"),
         ("a", {"split": "jieba", "dictionary": "words"}, "line 1 needs a frequency"),

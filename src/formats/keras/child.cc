@@ -72,7 +72,9 @@ Child::~Child() {
 void Child::bytes(void* data, size_t size) {
   for (size_t done = 0; done < size;) {
     pollfd readable{pipe_, POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&readable, 1, kLongestSilenceMs)) <= 0) throw Error(failure_);
+    if (TEMP_FAILURE_RETRY(poll(&readable, 1, kLongestSilenceMs)) <= 0) {
+      throw invalid("reading it has stalled for {} seconds", kLongestSilenceMs / 1000).with_remedy(failure_.remedy());
+    }
     const ssize_t count = TEMP_FAILURE_RETRY(read(pipe_, static_cast<char*>(data) + done, size - done));
     if (count <= 0) throw Error(failure_);
     done += count;

@@ -31,7 +31,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  // These throw `failure` if the child has ended first, or falls silent.
+  // These throw `failure` if the child has ended first, and another Error if it falls silent.
   void bytes(void* data, size_t size);
   int64_t number();
   std::string text();

@@ -12,6 +12,8 @@ namespace inferry::keras {
 namespace {
 
 constexpr int kMaxDepth = 200;
+// Two bytes of text, which an archive packs a thousandfold, make a value of a hundred.
+constexpr int kMaxValues = 2'000'000;
 
 Error wrong_kind(const Json& value, const char* kind) {
   return invalid("{} must be {}", value.key.empty() ? "a value in the configuration" : "'" + value.key + "'", kind)
@@ -24,9 +26,10 @@ Json unwrapped(Json object) {
   return object["items"].is_null() ? object.take("config").take("value") : object.take("items");
 }
 
-Json convert(simdjson::ondemand::value value, int depth) {
+Json convert(simdjson::ondemand::value value, int depth, int& count) {
   using Kind = Json::Kind;
   if (depth > kMaxDepth) throw over_limit("the configuration is nested more than {} deep", kMaxDepth);
+  if (++count > kMaxValues) throw over_limit("the configuration has more than {} values", kMaxValues);
   std::string_view token = value.raw_json_token();
   token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
   if (token == "null") return {};
@@ -36,14 +39,14 @@ Json convert(simdjson::ondemand::value value, int depth) {
   if (token.starts_with('"')) return {.kind = Kind::text, .text = std::string(value.get_string().value())};
   if (token == "[") {
     Json list{Kind::list};
-    for (auto item : value.get_array()) list.items.push_back(convert(item.value(), depth + 1));
+    for (auto item : value.get_array()) list.items.push_back(convert(item.value(), depth + 1, count));
     return list;
   }
   if (token == "{") {
     Json object{Kind::object};
     for (auto member : value.get_object()) {
       std::string key(member.unescaped_key().value());
-      object.items.emplace_back(convert(member.value().value(), depth + 1)).key = std::move(key);
+      object.items.emplace_back(convert(member.value().value(), depth + 1, count)).key = std::move(key);
     }
     std::ranges::stable_sort(object.items, {}, &Json::key);
     return unwrapped(std::move(object));
@@ -102,7 +105,8 @@ Json parse_json(std::string_view text) try {
   const simdjson::padded_string padded(text);
   simdjson::ondemand::parser parser;
   simdjson::ondemand::document document = parser.iterate(padded);
-  return convert(document.get_value(), 0);
+  int count = 0;
+  return convert(document.get_value(), 0, count);
 } catch (const simdjson::simdjson_error&) {
   throw invalid("the configuration is cut short, or is not valid JSON").with_remedy("Copy or save the model again.");
 }

@@ -48,7 +48,8 @@ void visit_entries(std::string_view block, FunctionRef<void(const std::string&, 
     const uint64_t shared = take_varint(block);
     const uint64_t added = take_varint(block);
     const uint64_t value_size = take_varint(block);
-    if (shared > key.size() || added > kMaxKeyBytes - shared) throw damaged("a name is too long");
+    if (shared > key.size()) throw damaged("a name shares more than the one before it has");
+    if (added > kMaxKeyBytes - shared) throw damaged(fmt::format("a name has more than {} bytes", kMaxKeyBytes));
     key.resize(shared);
     key += take_bytes(block, added);
     visit(key, take_bytes(block, value_size));

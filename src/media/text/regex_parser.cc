@@ -132,7 +132,8 @@ class Parser {
   }
 
   Fragment alternatives() {
-    if (++depth_ > kDeepestNesting) throw in_.fault("groups are nested too deeply");
+    if (++depth_ > kDeepestNesting)
+      throw in_.fault(fmt::format("groups are nested more than {} deep", kDeepestNesting));
     std::vector<Fragment> choices(1);
     for (skip_comments(); !in_.at_end() && !in_.sees(U")"); skip_comments()) {
       if (in_.take(U"|")) {

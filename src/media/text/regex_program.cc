@@ -15,7 +15,8 @@ int32_t size_of(const Fragment& fragment) { return static_cast<int32_t>(fragment
 
 void Fragment::append(const Fragment& next) {
   if (code.size() + next.code.size() > kMostInstructions) {
-    throw over_limit("the pattern is too large").with_remedy("Use smaller counts in braces, or several patterns.");
+    throw over_limit("the pattern takes more than {} instructions", kMostInstructions)
+        .with_remedy("Use smaller counts in braces, or several patterns.");
   }
   code.insert(code.end(), next.code.begin(), next.code.end());
   shortest += next.shortest;

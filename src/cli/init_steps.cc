@@ -88,6 +88,7 @@ std::string image_step(const Port& port, const Port& sized) {
   text += key("# crop: center", "or `letterbox: center`; without either the picture is stretched");
   text += key("# channels: bgr", "for models that were trained with OpenCV or Caffe");
   text += key("# scale: 1/255", "a level from 0 to 255 becomes (level * scale - mean) / std");
+  if (declared) text += key("# mean: [123, 117, 104]", "without a scale; MXNet's SSD misses boxes without these");
   text += key("# mean: [0.485, 0.456, 0.406]", "these are ImageNet's");
   return text + key("# std: [0.229, 0.224, 0.225]", "likewise");
 }

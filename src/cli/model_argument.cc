@@ -21,10 +21,13 @@ bool holds_model(const ModelArguments& model) {
 }
 
 std::vector<serving::DeclaredInput> declared_inputs(const ModelArguments& model) {
+  const auto file = model.archive ? model.archive->folder() / model.archive->manifest().signature
+                                  : Pipeline::file_for(model.path).replace_filename(serving::kSignatureFile);
+  if (std::error_code ignored; !exists(file, ignored)) return {};
   try {
-    if (model.archive) return model.archive->declared_inputs();
-    return serving::read_declared_inputs(Pipeline::file_for(model.path).replace_filename(serving::kSignatureFile));
-  } catch (const Error&) {  // There is none, or it is another tool's file of that name.
+    return model.archive ? model.archive->declared_inputs() : serving::read_declared_inputs(file);
+  } catch (const Error& error) {  // It may be another tool's file of that name.
+    fmt::print(stderr, "No size is taken from {}\n", error.what());
     return {};
   }
 }
@@ -51,8 +54,11 @@ Model read_model(const ModelArguments& model) {
 }
 
 Signature with_declared_sizes(Signature signature, const ModelArguments& model) {
-  for (const auto& [name, sizes, is_picture] : declared_inputs(model)) {
-    const auto port = std::ranges::find(signature.inputs, name, &Port::name);
+  const std::vector<serving::DeclaredInput> declared = declared_inputs(model);
+  // As for a stock service, an only input may have any name.
+  const bool is_lone = declared.size() == 1 && signature.inputs.size() == 1;
+  for (const auto& [name, sizes, is_picture] : declared) {
+    const auto port = is_lone ? signature.inputs.begin() : std::ranges::find(signature.inputs, name, &Port::name);
     if (port == signature.inputs.end() || std::ssize(sizes) > Shape::kMaxRank) continue;
     if (!port->shape) port->shape = Shape::filled(static_cast<int>(sizes.size()), -1);
     Shape& shape = *port->shape;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "media/text/unicode.h"
 #include "pipeline/labels.h"
 #include "pipeline/numbers.h"
 #include "pipeline/scores.h"
@@ -49,7 +50,7 @@ Tags join_entities(const Tags& words) {
 void quote(std::string_view text, Tags& tags) {
   int64_t byte = 0;
   int64_t characters = 0;
-  const auto starts_character = [&](int64_t at) { return (static_cast<uint8_t>(text[at]) & 0xC0) != 0x80 ? 1 : 0; };
+  const auto starts_character = [&](int64_t at) { return media::starts_character(text[at]) ? 1 : 0; };
   const auto count_to = [&](int64_t place) {
     while (byte < place) characters += starts_character(byte++);
     while (byte > place) characters -= starts_character(--byte);

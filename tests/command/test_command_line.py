@@ -233,7 +233,9 @@ def test_init_and_bench_take_sizes_from_signature_json(inferry, tmp_path):
         assert report["made_up_inputs"] == {"x": [1, 3, 20, 30]}
     assert "--print" in inferry.fails("init", tmp_path / "m.mar")
     model.with_name("signature.json").write_text("another tool's")
-    assert "size: [224, 224]" in inferry.succeeds("init", model, "--print")
+    done = inferry.call("init", model, "--print")
+    assert "size: [224, 224]" in done.stdout
+    assert "No size is taken from signature.json" in done.stderr
 
 
 def test_bench_makes_up_the_share_that_dropout_keeps(inferry, tmp_path):

@@ -100,7 +100,8 @@ size_t longest_chinese_word(std::string_view text) {
     const bool plain = text[0] >= '\xE4' && text[0] <= '\xE9';
     const bool escaped = text.starts_with("\\u") && text.size() > 2 && text[2] >= '4' && text[2] <= '9';
     run = plain || escaped ? run + 1 : 0;
-    text.remove_prefix(std::min<size_t>(text.size(), plain ? 3 : escaped ? 6 : 1));
+    const size_t chinese_bytes = plain ? 3 : 6;
+    text.remove_prefix(std::min(text.size(), run > 0 ? chinese_bytes : 1));
   }
   return longest;
 }

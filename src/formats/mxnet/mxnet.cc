@@ -27,7 +27,7 @@ Checkpoint checkpoint_of(const fs::path& weights) {
   if (dash == std::string::npos) return {stem};
   const auto epoch = to_number<uint64_t>(std::string_view(stem).substr(dash + 1));
   if (!epoch) return {stem};
-  return {stem.substr(0, dash), *epoch};
+  return {stem.substr(0, dash), epoch};
 }
 
 std::string prefix_of(const fs::path& symbol) {

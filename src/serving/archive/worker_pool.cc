@@ -30,6 +30,7 @@ std::optional<Error> failure_in(const Reply& reply) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(modernize-pass-by-value): a move would save one count of a reference, once.
 WorkerPool::WorkerPool(std::string name, const PoolOptions& options, MakeWorker make_worker)
     : name_(std::move(name)), options_(options), make_worker_(std::move(make_worker)) {}
 

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/memory.h"
+#include "base/pending_file.h"
 #include "base/resident_memory.h"
 
 namespace inferry {
@@ -45,14 +46,9 @@ void read_file_range(const fs::path& path, uint64_t offset, std::span<std::byte>
 }
 
 void write_file(const fs::path& path, std::string_view content) {
-  std::ofstream file(path, std::ios::binary);
-  file << content;
-  file.close();
-  if (!file) {
-    throw invalid("cannot write the file ({})", std::generic_category().message(errno))
-        .about(path.string())
-        .with_remedy("Name a file in a folder that exists and can be written to.");
-  }
+  PendingFile file(path);
+  file.append(content);
+  file.commit();
 }
 
 fs::path path_inside(const fs::path& folder, std::string_view relative) {

@@ -1,9 +1,9 @@
 #include "backends/devices.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "backends/cpu/cpu_backend.h"
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/machine.h"
 
@@ -32,9 +32,8 @@ std::vector<Device> list_devices() {
 
 Device find_device(std::string_view given) {
   // OpenVINO spells a device as "GPU.1".
-  std::string name(given);
-  for (char& letter : name)
-    letter = letter == '.' ? ':' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string name = lower_case(given);
+  std::ranges::replace(name, '.', ':');
   const std::vector<Device> hosts = host_devices();
   if (const auto found = std::ranges::find(hosts, name, &Device::name); found != hosts.end()) return *found;
 #if INFERRY_GPU

@@ -4,14 +4,13 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <set>
 #include <sstream>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 
@@ -56,12 +55,6 @@ class SizeCheck final : public YAML::EventHandler {
   int depth_ = 0;
 };
 
-std::string lower_case(std::string_view text) {
-  std::string lower;
-  for (const char letter : text) lower += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> costs(b.size() + 1);
   std::iota(costs.begin(), costs.end(), 0);
@@ -88,9 +81,7 @@ std::string suggest(std::string_view word, const std::vector<std::string_view>& 
 double parse_number(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
   text = text.substr(0, text.find_last_not_of(' ') + 1);
-  double value = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return problem == std::errc() && end == text.data() + text.size() ? value : std::nan("");
+  return to_number<double>(text).value_or(std::nan(""));
 }
 
 }  // namespace

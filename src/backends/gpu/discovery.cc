@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <mutex>
 #include <sstream>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/modules.h"
 
@@ -67,10 +67,9 @@ Unit* find_by_driver(std::string_view name) {
 }
 
 std::vector<Unit*> chosen_gpus(std::string names) {
-  for (char& letter : names)
-    letter = letter == ',' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::ranges::replace(names, ',', ' ');
   std::vector<Unit*> units;
-  std::istringstream words(names);
+  std::istringstream words(lower_case(names));
   for (std::string name; words >> name;) {
     if (units.emplace_back(find_by_driver(name)) != nullptr) continue;
     const std::string reason = explain_absence(name);

@@ -1,10 +1,10 @@
 #include "backends/cpu/kernels/isa.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -44,9 +44,7 @@ Isa choose() {
   std::erase_if(targets, [=](const Target& target) { return (supported & HWY_TARGETS & target.bit) == 0; });
   auto chosen = targets.begin();
   if (const char* setting = std::getenv("INFERRY_ISA"); setting != nullptr && *setting != 0) {
-    std::string wanted = setting;
-    for (char& letter : wanted) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    chosen = std::ranges::find(targets, wanted, &Target::name);
+    chosen = std::ranges::find(targets, lower_case(setting), &Target::name);
     if (chosen == targets.end()) {
       throw invalid("INFERRY_ISA is '{}', which is not an instruction set of this processor", setting)
           .with_remedy(fmt::format("Unset it, or use one of {}.",

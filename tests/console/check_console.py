@@ -149,7 +149,7 @@ def test_boxes_lie_where_the_answer_says(page, server, folder):
     photograph(page, "boxes")
 
 
-@pytest.mark.parametrize("ending", ["jpg", "png"])
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
 @pytest.mark.parametrize("model", ["boxes", "stored"])
 def test_boxes_on_a_turned_picture(page, server, folder, model, ending):
     visit(page, server, model)

@@ -1,6 +1,7 @@
 // A field that takes a picture by a click, a drop or a paste, and shows it with an answer's boxes and masks on it.
 
 import { el, percent, show, svg } from "./dom.js";
+import { oriented } from "./orientation.js";
 
 const CROPPED_AWAY = 255;
 const MASK_OPACITY = 135;
@@ -19,15 +20,6 @@ const COLOURS = [
 ];
 
 export const colourOf = (index) => `rgb(${COLOURS[index % COLOURS.length]})`;
-
-// A browser turns a JPEG or a PNG by its EXIF block, so that block's name is spoilt.
-async function withoutExif(file) {
-  const head = new Uint8Array(await file.slice(0, 1 << 17).arrayBuffer());
-  const text = new TextDecoder("latin1").decode(head);
-  const at = text.search(text.startsWith("PNG", 1) ? /eXIf/ : /(?<=\xff\xe1..)Exif\0\0/s);
-  if (at >= 0) head[at] += 1;
-  return new Blob([head, file.slice(head.length)]);
-}
 
 // The first class is usually the background, and is left clear.
 async function drawMask(base64) {
@@ -76,7 +68,7 @@ export function pictureField(name, { upright }, onChoose) {
   async function choose(chosen) {
     if (!chosen) return;
     file = chosen;
-    const url = URL.createObjectURL(upright ? chosen : await withoutExif(chosen));
+    const url = URL.createObjectURL(await oriented(chosen, upright));
     const fresh = el("img", { src: url, alt: chosen.name });
     // What the browser cannot show is still for the server to judge.
     const isShown = await fresh.decode().then(

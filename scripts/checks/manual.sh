@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The manual's C, C++ and Java, and its lines that save a case from each framework.
-# It also runs OpenVINO's and PyTorch's if $PYTHON has both, PySpark and SQL if spark-submit is on PATH, and the ARM
-# example after `scripts/cross.sh armv7`.
+# It also runs OpenVINO's and PyTorch's if $PYTHON has both, the Spark page if spark-submit is on PATH, the GPU
+# page if there is an OpenCL device, and the ARM example after `scripts/cross.sh armv7`.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

@@ -126,7 +126,7 @@ def test_java(inferry, tmp_path, block):
 SPARK_START = """
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import size
-spark = SparkSession.builder.master("local[1]").getOrCreate()
+spark = SparkSession.builder.master("local[1]").enableHiveSupport().getOrCreate()
 sentences = spark.createDataFrame([(0, [23, 5])], "id int, ids array<int>")
 sentences.createTempView("sentences")
 """
@@ -136,16 +136,66 @@ for table in (tagged, spark.table("tagged")):
 """
 
 
-def test_pyspark_and_sql(tmp_path):
-    if not shutil.which("spark-submit"):
-        pytest.skip("spark-submit is not on PATH")
-    [python], [view, _hive] = (
-        [b.code for b in blocks(kind) if b.page == "docs/spark.md"] for kind in ("python", "sql")
+HIVE_START = f"""
+seven = open("{ROOT}/examples/digits/seven.png", "rb").read()
+spark.createDataFrame([[seven]], "picture binary").createTempView("pictures")
+"""
+SPARK_JAVA = """import static org.apache.spark.sql.functions.*; import org.apache.spark.sql.*;
+import org.inferry.spark.Scorer;
+public class Job {{ public static void main(String[] arguments) {{
+SparkSession spark = SparkSession.builder().master("local[1]").getOrCreate();
+Dataset<Row> sentences = spark.sql("SELECT array(23, 5) AS ids");
+sentences.createOrReplaceTempView("sentences");
+String path = "hdfs:///models/tagger.pb";
+{}{}
+Row row = tagged.select("tags").first();
+Row called = spark.sql("SELECT tag(ids, size(ids)) FROM sentences").first();
+System.out.println(row.getList(0).size() + " " + row.equals(called));
+}}}}
+"""
+SPARK_JAR = JARS / "spark/target/inferry-spark-0.1.0-all.jar"
+needs_spark = pytest.mark.skipif(not shutil.which("spark-submit"), reason="spark-submit is not on PATH")
+
+
+def spark_blocks(language):
+    return [block.code for block in blocks(language) if block.page == "docs/spark.md"]
+
+
+def with_local_models(code):
+    return code.replace("hdfs:///models/digits", f"{ROOT}/examples/digits").replace(
+        "hdfs:///models", f"{ROOT}/examples/spark"
     )
-    job = f"{SPARK_START}{python}spark.sql({view!r}){SPARK_END}".replace("hdfs:///models", f"{ROOT}/examples/spark")
-    (tmp_path / "job.py").write_text(job)
-    jar = JARS / "spark/target/inferry-spark-0.1.0-all.jar"
-    assert output_of("spark-submit", "--jars", jar, "job.py", cwd=tmp_path, **FOR_SPARK) == "[0, 2]\n" * 2
+
+
+@needs_spark
+def test_pyspark_sql_and_hive(tmp_path):
+    [python], [view, hive] = spark_blocks("python"), spark_blocks("sql")
+    job = f"{SPARK_START}{python}spark.sql({view!r}){SPARK_END}{HIVE_START}"
+    job += f"print(*[spark.sql(statement).collect() for statement in {hive.split(';')[:-1]!r}][2:], sep='\\n')"
+    (tmp_path / "job.py").write_text(with_local_models(job))
+    (tmp_path / SPARK_JAR.name).symlink_to(SPARK_JAR)
+    printed = output_of("spark-submit", "--jars", SPARK_JAR, "job.py", cwd=tmp_path, **FOR_SPARK)
+    assert_prints(printed, '[0, 2]\n[0, 2]\n[Row(...=[[0.99...]])]\n[Row(...[{"label":"seven"...error=None))]')
+
+
+@needs_spark
+def test_spark_from_java(tmp_path):
+    (tmp_path / "Job.java").write_text(with_local_models(SPARK_JAVA.format(*spark_blocks("java"))))
+    (tmp_path / SPARK_JAR.name).symlink_to(SPARK_JAR)
+    home = os.environ.get("SPARK_HOME") or output_of("find_spark_home.py", cwd=tmp_path).strip()
+    output_of("javac", "-proc:none", "-cp", f"{SPARK_JAR}:{home}/jars/*", "Job.java", cwd=tmp_path)
+    output_of("jar", "--create", "--file=job.jar", "--main-class=Job", "Job.class", cwd=tmp_path)
+    assert output_of("sh", "-c", *spark_blocks("sh"), cwd=tmp_path, **FOR_SPARK) == "2 true\n"
+
+
+def test_the_gpu_page_on_opencl(inferry, tmp_path):
+    if "opencl:0" not in inferry.succeeds("devices"):
+        pytest.skip("there is no OpenCL device")
+    furnish(tmp_path, "docs/gpu.md", inferry)
+    inferry.succeeds("init", tmp_path / "model.onnx")
+    commands = next(block.code for block in blocks("sh") if block.page == "docs/gpu.md")
+    path = f"{inferry.path.parent}:{os.environ['PATH']}"
+    assert "gpu:0" in output_of("sh", "-ec", commands, cwd=tmp_path, PATH=path, INFERRY_GPUS="opencl:0")
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,14 @@
 
 #include "base/errors.h"
 #include "base/memory.h"
+#include "base/with_room.h"
 
 namespace inferry {
 namespace {
 
 template <class T>
 std::shared_ptr<void> construct_elements(int64_t count) {
+  require_room(static_cast<size_t>(count) * sizeof(T));
   const auto elements = std::make_shared<std::vector<T>>(static_cast<size_t>(count));
   return {elements, elements->data()};
 }
@@ -47,7 +49,7 @@ Tensor Tensor::borrow(ElementType type, const Shape& shape, void* data, std::sha
 Tensor Tensor::clone() const {
   Tensor copy(type_, shape_);
   if (type_ == ElementType::string) {
-    std::ranges::copy(values<std::string>(), copy.data<std::string>());
+    copy_with_room(data<std::string>(), size_, copy.data<std::string>());
   } else if (type_ == ElementType::list) {
     std::ranges::transform(values<Tensor>(), copy.data<Tensor>(), &Tensor::clone);
   } else if (size_ > 0) {

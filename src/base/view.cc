@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/errors.h"
+#include "base/with_room.h"
 
 namespace inferry {
 namespace {
@@ -28,7 +29,7 @@ void copy_row(const T* from, int64_t from_step, T* to, int64_t to_step, int64_t 
 // Assigning a string is a call even where both are empty, as padding and fresh tensors are.
 void copy_row(const std::string* from, int64_t from_step, std::string* to, int64_t to_step, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
-    if (!from[i * from_step].empty() || !to[i * to_step].empty()) to[i * to_step] = from[i * from_step];
+    if (!from[i * from_step].empty() || !to[i * to_step].empty()) to[i * to_step] = with_room(from[i * from_step]);
   }
 }
 

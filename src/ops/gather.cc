@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/with_room.h"
 #include "ops/rules.h"
 
 namespace inferry {
@@ -47,7 +48,7 @@ void Gather::evaluate(Eval& io) const {
     for (int64_t block = 0; block < blocks; ++block) {
       for (int64_t position = 0; position < indices.size(); ++position) {
         const int64_t row = checked_row(index_value(indices, position), position, rows);
-        to = std::copy_n(from + (block * rows + row) * width, width, to);
+        to = copy_with_room(from + (block * rows + row) * width, width, to);
       }
     }
   });

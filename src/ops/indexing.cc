@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/view.h"
+#include "base/with_room.h"
 #include "ops/rules.h"
 
 namespace inferry {
@@ -88,7 +89,7 @@ Places slice_places(Eval& io, int batch_axes) {
 
 void copy_run(const Tensor& from, int64_t source, Tensor& to, int64_t target, int64_t length) {
   if (from.type() == string) {
-    std::copy_n(from.data<std::string>() + source, length, to.data<std::string>() + target);
+    copy_with_room(from.data<std::string>() + source, length, to.data<std::string>() + target);
   } else if (length > 0) {
     const size_t size = size_of(from.type());
     std::memcpy(static_cast<std::byte*>(to.raw()) + target * size,

@@ -1,3 +1,4 @@
+#include "base/with_room.h"
 #include "ops/elementwise.h"
 #include "ops/rows.h"
 #include "ops/rules.h"
@@ -38,7 +39,7 @@ void Select::evaluate(Eval& io) const {
     T* out = io.output().data<T>();
     for_each_row(io.output().shape(), {io.input(0).shape(), io.input(1).shape(), io.input(2).shape()}, [=](Row row) {
       for (int64_t i = 0; i < row.count; ++i) {
-        out[row.first + i] = condition[row.at(0, i)] ? if_true[row.at(1, i)] : if_false[row.at(2, i)];
+        out[row.first + i] = with_room(condition[row.at(0, i)] ? if_true[row.at(1, i)] : if_false[row.at(2, i)]);
       }
     });
   });

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/errors.h"
+#include "base/resident_memory.h"
 #include "base/view.h"
 #include "ops/rules.h"
 
@@ -79,7 +80,10 @@ void StringJoin::evaluate(Eval& io) const {
   copy(View(io.input(0)).broadcast_to(out.shape()), View(out));
   copy(View(io.input(1)).broadcast_to(out.shape()), View(endings));
   const auto* ending = endings.data<std::string>();
-  for (std::string& text : out.values<std::string>()) text += *ending++;
+  for (std::string& text : out.values<std::string>()) {
+    require_room(text.size() + ending->size());
+    text += *ending++;
+  }
 }
 
 void StringSplit::infer(Infer& in) const {

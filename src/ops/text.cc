@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "base/memory.h"
+#include "base/resident_memory.h"
 #include "ops/numbers.h"
 #include "ops/ragged.h"
 #include "ops/rows.h"
@@ -122,6 +123,7 @@ void Substring::evaluate(Eval& io) const {
       out[row.first + i] =
           substring(io.input(0).data<std::string>()[row.at(0, i)], index_value(io.input(1), row.at(1, i)),
                     index_value(io.input(2), row.at(2, i)), in_characters);
+      require_room(out[row.first + i].size());
     }
   });
 }
@@ -130,8 +132,10 @@ void JoinRows::infer(Infer& in) const { in.output(string, {require_rows(in)}); }
 
 void JoinRows::evaluate(Eval& io) const {
   auto* out = io.output().data<std::string>();
-  for_each_row_of_strings(
-      io, [&](std::span<const std::string> row) { *out++ = fmt::format("{}", fmt::join(row, separator)); });
+  for_each_row_of_strings(io, [&](std::span<const std::string> row) {
+    require_room(checked_bytes(std::ssize(row), separator.size() + 1));
+    *out++ = fmt::format("{}", fmt::join(row, separator));
+  });
 }
 
 void NGrams::infer(Infer& in) const {
@@ -188,8 +192,11 @@ void FormatNumbers::evaluate(Eval& io) const {
       fmt::format("%{}{}{}{}", std::string(flag != 0 ? 1 : 0, flag), width > 0 ? std::to_string(width) : "",
                   precision >= 0 ? fmt::format(".{}", precision) : "", io.input(0).type() == u64 ? 'u' : conversion);
   visit_number(io.input(0).type(), [&]<class T>() {
-    std::ranges::transform(io.input(0).values<T>(), io.output().data<std::string>(),
-                           [&](T value) { return fmt::sprintf(format, +value); });
+    std::ranges::transform(io.input(0).values<T>(), io.output().data<std::string>(), [&](T value) {
+      std::string text = fmt::sprintf(format, +value);
+      require_room(text.size());
+      return text;
+    });
   });
 }
 

@@ -53,6 +53,20 @@ def test_tensors_that_fit_only_one_at_a_time(refusal, tmp_path):
     assert "1024 MiB" in refusal(models.save(tmp_path / "m.onnx", nodes, *ports, shape=[2**25, 3]))
 
 
+@pytest.mark.parametrize(
+    ("op", "inputs"),
+    [("Tile", "x count"), ("Gather", "x zeros"), ("GatherND", "x column"), ("Where", "flags x x")],
+)
+def test_a_long_string_that_is_repeated(inferry, tmp_path, monkeypatch, op, inputs):
+    monkeypatch.setenv("INFERRY_MEMORY_LIMIT_MB", "100")
+    zeros = np.zeros(2000, "int64")
+    constants = {"count": [2000], "zeros": zeros, "column": zeros[:, None], "flags": zeros == 0}
+    ports = [models.port("x", "string", [1])], [models.port("y", "string", None)]
+    model = models.save(tmp_path / "m.onnx", [helper.make_node(op, inputs.split(), ["y"])], *ports, **constants)
+    np.save(tmp_path / "x.npy", [b"a" * 2**20])
+    assert "of the 100 MiB" in inferry.fails("run", model, "--input", f"x={tmp_path}/x.npy")
+
+
 def test_onnx_subgraphs(refusal):
     nested = nest(5000, b"", lambda graph: field(1, field(5, field(6, graph))))
     assert "nested more than 64 deep" in refusal("m.onnx", field(1, 10) + field(7, nested))

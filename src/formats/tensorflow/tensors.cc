@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/memory.h"
+#include "base/resident_memory.h"
 #include "formats/protobuf.h"
 #include "formats/weights.h"
 
@@ -140,7 +141,7 @@ Tensor parse_tensor(std::string_view message) {
     normalize_booleans(tensor);
     return tensor;
   }
-  if (!encoded.strings.empty()) checked_bytes(shape.count(), encoded.strings.back().size() + 1);
+  if (!encoded.strings.empty()) require_room(checked_bytes(shape.count(), encoded.strings.back().size() + 1));
   Tensor tensor(type, shape);
   visit_type(type, [&]<class T>() {
     if constexpr (std::is_same_v<T, float>) {

@@ -52,14 +52,15 @@ std::vector<Input> inputs_of(const Signature& signature, const WriteOptions& opt
       throw unsupported("input '{}' is a sequence, which is not supported in a written model", port.name);
     inputs.push_back({port});
   }
-  TensorMap frozen = options.frozen;
-  frozen.insert(signature.defaults.begin(), signature.defaults.end());
-  for (const auto& [name, tensor] : frozen) {
-    Input& input = input_named(inputs, name);
+  const auto freeze = [](Input& input, const Tensor& tensor) {
     check_feed(input.port, tensor);
     input.port.shape = tensor.shape();
     input.value = tensor;
     input.is_frozen = true;
+  };
+  for (const auto& [name, tensor] : options.frozen) freeze(input_named(inputs, name), tensor);
+  for (const auto& [name, tensor] : signature.defaults) {
+    if (Input& input = input_named(inputs, name); !input.is_frozen) freeze(input, tensor);
   }
   for (Input& input : inputs) input.had_no_rank = !input.port.shape;
   return inputs;

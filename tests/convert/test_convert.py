@@ -1,6 +1,7 @@
 """What `inferry convert` writes. OpenVINO itself reads the IR where it is installed; inferry always does."""
 
 import collections
+import re
 import shutil
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
@@ -195,6 +196,18 @@ def test_an_input_that_decides_an_axis_has_to_be_given(inferry, run_model, out, 
     np.save(tmp_path / "axes.npy", ints(1))
     inferry.succeeds("convert", source, out, "--input", f"axes={tmp_path}/axes.npy")
     np.testing.assert_allclose(run_model(out, {"x": x})["y"], x.sum(1), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("given", "factor"), [(None, 3), ("weight", 5), ("factor", 5), ("factor:0", 5)])
+def test_a_given_input_wins_over_its_default_under_any_name(inferry, run_model, out, tmp_path, given, factor):
+    # The signature's name for the placeholder `factor` becomes `weight`.
+    content = (TESTS / "command/examples_model/saved_model.pb").read_bytes()
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/saved_model.pb").write_bytes(re.sub(rb"factor(?=\x12(?!\x0bPlaceholder))", b"weight", content))
+    np.save(tmp_path / "five.npy", np.float32(5))
+    flags = ["--input", f"{given}={tmp_path}/five.npy"] if given else []
+    inferry.succeeds("convert", tmp_path / "source", out, "--signature", "scale", *flags)
+    assert run_model(out, {"x": np.float32([2])})["y"].tolist() == [2 * factor]
 
 
 def test_awkward_names_and_outputs_that_are_inputs_constants_or_the_same(out):

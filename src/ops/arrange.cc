@@ -7,20 +7,15 @@
 #include "ops/rules.h"
 #include "ops/search.h"
 #include "ops/shape.h"
+#include "ops/subscript.h"
 
 namespace inferry {
 namespace {
 
 Value as_scalar(Builder& b, Value x) { return reshape(b, x, std::vector<int64_t>{}); }
 
-// The number or symbol in a size, if it is followed.
-std::optional<Dim> tracked(Value size) {
-  const std::optional<Dims> values = size.type().integers();
-  return values && values->size() == 1 ? std::optional(values->front()) : std::nullopt;
-}
-
 Value copies(Builder& b, Value x, int axis, Value count, int new_axis) {
-  if (tracked(count) == Dim(1)) return x;
+  if (known(count) == 1) return x;
   if (x.dim(axis) == 1)
     return expand(b, x, join_sizes(b, {sizes_of(b, x, 0, axis), count, sizes_of(b, x, axis + 1, x.rank())}));
   const Value sizes = join_sizes(b, {sizes_of(b, x, 0, new_axis), count, sizes_of(b, x, new_axis, x.rank())});
@@ -69,18 +64,18 @@ Value split_axis(Builder& b, Value x, int axis, int64_t count) {
 
 Value require_size(Builder& b, Value x, int axis, Value size) {
   require_axis(axis, x.rank());
-  const std::optional<Dim> wanted = tracked(size);
+  const std::optional<int64_t> wanted = known(size);
   if (wanted && differs(*wanted, x.dim(axis))) {
-    throw invalid("axis {} of shape {} must have size {}", axis, to_string(x.dims()), to_string(*wanted));
+    throw invalid("axis {} of shape {} must have size {}", axis, to_string(x.dims()), *wanted);
   }
-  return wanted == x.dim(axis) ? x : split_axis(b, x, axis, Values{size});
+  return size.type().integers() == Dims{x.dim(axis)} ? x : split_axis(b, x, axis, Values{size});
 }
 
 Values split(Builder& b, Value x, int axis, const Values& sizes) {
   Values bounds{integer(b, 0)};
   for (const Value size : sizes) {
-    if (const int64_t known = tracked(size).value_or(0).fixed().value_or(0); known < 0) {
-      throw invalid("a part cannot have size {}", known);
+    if (const int64_t number = known(size).value_or(0); number < 0) {
+      throw invalid("a part cannot have size {}", number);
     }
     bounds.push_back(add(b, bounds.back(), as_scalar(b, size)));
   }
@@ -114,7 +109,7 @@ Value reverse_sequences(Builder& b, Value x, Value lengths, int row_axis, int st
 }
 
 Value pad(Builder& b, Value x, int axis, Value before, Value after, Value fill) {
-  if (tracked(before) == Dim(0) && tracked(after) == Dim(0)) return x;
+  if (known(before) == 0 && known(after) == 0) return x;
   return b.emit(Pad{.axes = {axis}}, {x, with_rank(b, before, 1), with_rank(b, after, 1), fill});
 }
 

@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "base/memory.h"
 #include "base/resident_memory.h"
+#include "media/text/unicode.h"
 #include "ops/numbers.h"
 #include "ops/ragged.h"
 #include "ops/rows.h"
@@ -19,6 +20,7 @@ namespace inferry {
 namespace {
 
 using enum ElementType;
+using media::starts_character;
 
 // The number of rows.
 Dim require_rows(const Infer& in) {
@@ -36,8 +38,6 @@ void for_each_row_of_strings(const Eval& io, FunctionRef<void(std::span<const st
     visit(io.input(0).values<std::string>().subspan(splits[row], splits[row + 1] - splits[row]));
   }
 }
-
-bool starts_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) != 0x80; }
 
 int64_t length_of(std::string_view text, bool in_characters) {
   return in_characters ? std::ranges::count_if(text, starts_character) : std::ssize(text);

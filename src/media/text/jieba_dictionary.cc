@@ -1,8 +1,8 @@
 #include "media/text/jieba_dictionary.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text_lines.h"
@@ -15,9 +15,8 @@ namespace {
 constexpr int64_t kMostFrequency = 100'000'000'000;
 
 int64_t parse_frequency(std::string_view field, size_t line_index) {
-  int64_t frequency = -1;
-  const auto parsed = std::from_chars(field.data(), field.data() + field.size(), frequency);
-  if (parsed.ptr != field.data() + field.size() || frequency < 0 || frequency > kMostFrequency) {
+  const int64_t frequency = to_number<int64_t>(field).value_or(-1);
+  if (frequency < 0 || frequency > kMostFrequency) {
     throw invalid("line {} needs a frequency from 0 to {} after its word", line_index + 1, kMostFrequency)
         .with_remedy("Write each line as `word 3`, with one space.");
   }

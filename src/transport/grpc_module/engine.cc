@@ -11,11 +11,11 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-#include <charconv>
 #include <future>
 #include <list>
 #include <thread>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "transport/grpc_module/loop.h"
 
@@ -59,10 +59,8 @@ void configure(grpc::ServerBuilder& builder, const Shared& shared) {
     if (std::ranges::count(given, name, &NamedTexts::value_type::first) == 0) builder.AddChannelArgument(name, value);
   }
   for (const auto& [name, text] : options.channel_arguments) {
-    int number = 0;
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (problem == std::errc() && end == text.data() + text.size()) {
-      builder.AddChannelArgument(name, number);
+    if (const std::optional<int> number = to_number<int>(text)) {
+      builder.AddChannelArgument(name, *number);
     } else {
       builder.AddChannelArgument(name, text);
     }

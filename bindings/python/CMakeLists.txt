@@ -4,7 +4,6 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_engine STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE native/arrays.cc native/gate.cc native/module.cc)
-target_include_directories(_engine PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_engine PRIVATE inferry)
 
 # In the build tree, PYTHONPATH=build/release/python finds the package.

@@ -1,6 +1,5 @@
 #include "ops/strings.h"
 
-#include <re2/re2.h>
 #include <utf8proc.h>
 
 #include <array>
@@ -116,17 +115,6 @@ void ChangeCase::infer(Infer& in) const { in.output(ElementType::string, string_
 void ChangeCase::evaluate(Eval& io) const {
   std::ranges::transform(io.input(0).values<std::string>(), io.output().data<std::string>(),
                          [&](const std::string& text) { return with_case(text, upper, ascii_only); });
-}
-
-void RegexMatch::infer(Infer& in) const {
-  if (const RE2 regex(pattern, RE2::Quiet); !regex.ok()) throw invalid("the pattern is not valid ({})", regex.error());
-  in.output(ElementType::boolean, string_dims(in));
-}
-
-void RegexMatch::evaluate(Eval& io) const {
-  const RE2 regex(pattern, RE2::Quiet);
-  std::ranges::transform(io.input(0).values<std::string>(), io.output().data<bool>(),
-                         [&](const std::string& text) { return RE2::FullMatch(text, regex); });
 }
 
 }  // namespace inferry

@@ -42,14 +42,4 @@ struct ChangeCase {
   bool operator==(const ChangeCase&) const = default;
 };
 
-// Whether the whole of each string matches an RE2 pattern.
-struct RegexMatch {
-  static constexpr std::string_view name = "RegexMatch";
-  std::string pattern;
-
-  void infer(Infer& in) const;
-  void evaluate(Eval& io) const;
-  bool operator==(const RegexMatch&) const = default;
-};
-
 }  // namespace inferry

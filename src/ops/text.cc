@@ -79,12 +79,27 @@ int64_t broken_length(std::span<const uint8_t> bytes) {
   return lead >= 0xF0 && bytes.size() > 2 && !starts_character(static_cast<char>(bytes[2])) ? 3 : 2;
 }
 
+std::shared_ptr<const RE2> compiled(const std::string& pattern) {
+  auto regex = std::make_shared<const RE2>(pattern, RE2::Quiet);
+  if (!regex->ok()) throw invalid("the pattern is not valid ({})", regex->error());
+  return regex;
+}
+
 }  // namespace
 
-RegexReplace::RegexReplace(const std::string& pattern, std::string rewrite, bool every_match)
-    : regex_(std::make_shared<RE2>(pattern, RE2::Quiet)), rewrite_(std::move(rewrite)), every_match_(every_match) {
-  if (!regex_->ok()) throw invalid("the pattern is not valid ({})", regex_->error());
+RegexMatch::RegexMatch(const std::string& pattern) : regex_(compiled(pattern)) {}
+
+const std::string& RegexMatch::pattern() const { return regex_->pattern(); }
+
+void RegexMatch::infer(Infer& in) const { in.output(boolean, string_dims(in)); }
+
+void RegexMatch::evaluate(Eval& io) const {
+  std::ranges::transform(io.input(0).values<std::string>(), io.output().data<bool>(),
+                         [&](const std::string& text) { return RE2::FullMatch(text, *regex_); });
 }
+
+RegexReplace::RegexReplace(const std::string& pattern, std::string rewrite, bool every_match)
+    : regex_(compiled(pattern)), rewrite_(std::move(rewrite)), every_match_(every_match) {}
 
 bool RegexReplace::operator==(const RegexReplace& other) const {
   return regex_->pattern() == other.regex_->pattern() && rewrite_ == other.rewrite_ &&

@@ -9,6 +9,22 @@ class RE2;
 // More ops on strings. Rows of strings come as a vector and its int64 splits, as in ragged.h.
 namespace inferry {
 
+// Whether the whole of each string matches an RE2 pattern.
+class RegexMatch {
+ public:
+  static constexpr std::string_view name = "RegexMatch";
+  // Throws if the pattern is not valid.
+  explicit RegexMatch(const std::string& pattern);
+
+  const std::string& pattern() const;
+  void infer(Infer& in) const;
+  void evaluate(Eval& io) const;
+  bool operator==(const RegexMatch& other) const { return pattern() == other.pattern(); }
+
+ private:
+  std::shared_ptr<const re2::RE2> regex_;
+};
+
 // Replaces matches of an RE2 pattern. \1 in the rewrite stands for the first group.
 class RegexReplace {
  public:

@@ -13,12 +13,6 @@ enum class Purpose : uint8_t {
 // A Scan whose body is an LSTM, GRU or simple cell, masked or not, becomes a Recurrent.
 Rule recurrent_rule(Purpose purpose);
 
-// every_h[-1] -> the last h, which spares a forward layer the writing of all the others.
-Values take_last_state(const Patch& p);
-
-// A forward layer on reversed steps -> a reverse layer, which shares its inputs with the other direction.
-Values read_backwards(const Patch& p);
-
 // A Scan's collected values, with zeros for the entries from `turns` up to `length`.
 Value padded_to_length(Builder& b, Value collected, Value turns, Value length);
 

@@ -23,6 +23,7 @@
 #include "ops/shape.h"
 #include "ops/special.h"
 #include "ops/strings.h"
+#include "ops/text.h"
 
 namespace inferry {
 namespace {

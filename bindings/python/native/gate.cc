@@ -49,7 +49,7 @@ void wait_for_calls(std::chrono::seconds patience) {
 
 }  // namespace
 
-void without_gil(FunctionRef<void()> work) {
+void without_gil(const std::function<void()>& work) {
   std::exception_ptr failure;
   enter_engine();
   try {

@@ -2,12 +2,12 @@
 
 #include <nanobind/nanobind.h>
 
-#include "base/function_ref.h"
+#include <functional>
 
 namespace inferry::python {
 
 // Runs `work` without the GIL. A thread that comes back to an interpreter which is exiting sleeps for good.
-void without_gil(FunctionRef<void()> work);
+void without_gil(const std::function<void()>& work);
 
 // Python code may give up the GIL too, so it is called through here.
 nanobind::object call_python(nanobind::handle function, nanobind::handle first, nanobind::handle second = {});

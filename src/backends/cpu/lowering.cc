@@ -17,6 +17,7 @@
 #include "passes/cells.h"
 #include "passes/passes.h"
 #include "passes/quantised.h"
+#include "passes/recurrent_layers.h"
 #include "passes/unread_parts.h"
 
 namespace inferry::cpu {

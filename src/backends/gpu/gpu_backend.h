@@ -3,6 +3,7 @@
 #include "backends/gpu/block.h"
 #include "passes/cells.h"
 #include "passes/passes.h"
+#include "passes/recurrent_layers.h"
 #include "passes/unread_parts.h"
 #include "runtime/backend.h"
 

@@ -10,6 +10,7 @@
 #include "ops/matmul.h"
 #include "ops/search.h"
 #include "ops/strings.h"
+#include "ops/text.h"
 
 namespace inferry::conversion {
 namespace {
@@ -159,7 +160,7 @@ class MathSpeller {
   Values operator()(const Site& s, const StringJoin& /*op*/) const { return s.as({"StringConcat", 20}); }
 
   Values operator()(const Site& s, const RegexMatch& op) const {
-    return s.as({"RegexFullMatch", 20}, {{"pattern", op.pattern}});
+    return s.as({"RegexFullMatch", 20}, {{"pattern", op.pattern()}});
   }
 
  private:

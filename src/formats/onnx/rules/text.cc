@@ -1,3 +1,4 @@
+#include "ops/text.h"
 #include "formats/onnx/rules.h"
 #include "ops/arrange.h"
 #include "ops/search.h"

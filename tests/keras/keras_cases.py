@@ -374,6 +374,17 @@ def keras_ops(t):
     t.each(x, t.layers.Dense(2))
 
 
+@case("keras3", formats=("keras",))
+def narrow_integers(t):
+    ops = t.keras.ops
+    pixels, small = (t.feed(t.random.integers(100, 128, (3, 4)).astype(name)) for name in ("uint8", "int8"))
+    counts = t.feed(t.random.integers(300, 900, (3, 4)).astype("int32"))
+    t.output(pixels + counts, counts - pixels, small * pixels, pixels < counts, ops.maximum(small, counts), pixels * 2)
+    t.output(pixels * np.arange(4), counts + np.arange(4), ops.where(counts > 600, pixels, counts))
+    t.output(ops.sum(pixels, 1), ops.sum(small, 1), ops.prod(pixels, 1), ops.prod(small, 1), ops.sum(counts > 600, 1))
+    t.output(ops.cumsum(pixels, 1, dtype="float32"), ops.cumsum(counts > 600, 1))
+
+
 def add_application(family, size, *flavours):
     for formats, chosen in [(("keras",), {"keras3"}), (("h5",), {"keras224", "tf_keras"})]:
         if not chosen & set(flavours):

@@ -1,4 +1,5 @@
 #include "formats/keras/layers/activation.h"
+#include "formats/promotion.h"
 #include "ops/arrange.h"
 #include "ops/cumulate.h"
 #include "ops/einsum.h"
@@ -16,6 +17,7 @@ Value operand(LayerCall& n) { return n.tensor(n.require({"x", 0})); }
 Value as_real(Builder& b, Value x) { return is_float(x.element()) ? x : cast(b, x, ElementType::f32); }
 
 // Two arguments in one type: that of a tensor rather than of a plain number, but a float rather than an integer.
+// Two tensors of integers get a type that holds both.
 std::pair<Value, Value> operands(Builder& b, LayerCall& n, Key left = {"x x1", 0}, Key right = {"y x2 bias b", 1}) {
   const Json& first = n.require(left);
   const Json& second = n.require(right);
@@ -23,6 +25,9 @@ std::pair<Value, Value> operands(Builder& b, LayerCall& n, Key left = {"x x1", 0
   const ElementType y = n.tensor(second).element();
   ElementType type = x == ElementType::boolean || (!first.is_object() && second.is_object()) ? y : x;
   if (is_float(x) != is_float(y)) type = is_float(x) ? x : y;
+  if (is_integer(x) && is_integer(y) && first.is_object() && second.is_object()) {
+    type = promoted(x, y, ElementType::f32);
+  }
   return {cast(b, n.tensor(first, type), type), cast(b, n.tensor(second, type), type)};
 }
 
@@ -93,7 +98,11 @@ template <ReduceKind kKind>
 Value reduction(Builder& b, LayerCall& n) {
   Value x = operand(n);
   if (kKind == ReduceKind::mean && n.version().at_least(3)) x = as_real(b, x);
-  if (kKind == ReduceKind::sum && x.element() == ElementType::boolean) x = cast(b, x, ElementType::i32);
+  const bool accumulates = kKind == ReduceKind::sum || (kKind == ReduceKind::product && !n.has("dtype"));
+  if (accumulates && n.version().at_least(3) && !is_float(x.element()) && size_of(x.element()) < 4) {
+    const bool is_unsigned = x.element() == ElementType::u8 || x.element() == ElementType::u16;
+    x = cast(b, x, is_unsigned ? ElementType::u32 : ElementType::i32);
+  }
   return without_reduced(b, n, reduce(b, kKind, x, reduced_axes(n, x)));
 }
 
@@ -123,8 +132,12 @@ Value arg_extreme(Builder& b, LayerCall& n) {
 }
 
 Value cumulative_sum(Builder& b, LayerCall& n) {
-  const Value x = operand(n);
-  if (n.version().at_least(3) && !n.has("axis")) n.refuse("axis");
+  Value x = operand(n);
+  if (n.version().at_least(3)) {
+    if (!n.has("axis")) n.refuse("axis");
+    if (n.has("dtype")) x = cast(b, x, widened(parse_type(n.find("dtype"))));
+    if (x.element() == ElementType::boolean) x = cast(b, x, ElementType::i32);
+  }
   return b.emit(Cumulate{CumulateKind::sum, normalize_axis(n.integer({"axis", 1}, 0), x.rank()), n.flag("exclusive"),
                          n.flag("reverse")},
                 {x});

@@ -3,6 +3,7 @@
 
 #include "formats/common_rules.h"
 #include "formats/openvino/rules.h"
+#include "formats/promotion.h"
 #include "ops/special.h"
 
 namespace inferry::openvino {
@@ -133,20 +134,6 @@ Value is_inf(Builder& b, IrNode& n) {
 Value select_by(Builder& b, IrNode& n) {
   read_broadcast(n);
   return select(b, cast(b, n.input(0), boolean), n.input(1), n.input(2));
-}
-
-bool is_signed(ElementType type) { return type >= i8 && type <= i64; }
-
-// The narrowest type that holds both, where a float goes before any integer.
-ElementType promoted(ElementType a, ElementType b, ElementType past_int64) {
-  if (a == boolean || b == boolean) return a == boolean ? b : a;
-  if (is_float(a) != is_float(b)) return is_float(a) ? a : b;
-  if (is_signed(a) == is_signed(b)) return size_of(a) > size_of(b) ? a : b;
-  if (is_signed(b)) std::swap(a, b);
-  if (size_of(a) > size_of(b)) return a;
-  if (b == u64) return past_int64;
-  if (b == u32) return i64;
-  return b == u16 ? i32 : i16;
 }
 
 Values promote_types(Builder& b, IrNode& n) {

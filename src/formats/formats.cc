@@ -7,6 +7,7 @@
 #include "base/ascii.h"
 #include "base/errors.h"
 #include "base/files.h"
+#include "base/text_lines.h"
 #include "formats/keras/keras.h"
 #include "formats/mxnet/mxnet.h"
 #include "formats/onnx/onnx.h"
@@ -56,7 +57,7 @@ std::optional<Error> refusal(std::string_view head) {
   if (mxnet::starts_like_weights(head)) {
     return invalid("these are MXNet weights, which have no graph").with_remedy("Give the symbol file as the model.");
   }
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
+  head = without_byte_order_mark(head);
   for (const Lookalike& kind : kLookalikes) {
     if (!head.starts_with(kind.start)) continue;
     return invalid("this is not a model that inferry reads: it looks like {}", kind.description)

@@ -13,4 +13,10 @@ inline Tensor allocate_weights(ElementType type, const Shape& shape) {
   return Tensor::borrow(type, shape, pages.get(), pages);
 }
 
+// For a tensor that was filled from a file: a bool that holds anything but 0 or 1 is undefined behaviour.
+inline void normalize_booleans(Tensor& tensor) {
+  if (tensor.type() != ElementType::boolean) return;
+  for (uint8_t& byte : std::span(static_cast<uint8_t*>(tensor.raw()), tensor.size())) byte = byte != 0 ? 1 : 0;
+}
+
 }  // namespace inferry

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/text_lines.h"
 #include "ops/numbers.h"
 
 namespace inferry::keras {
@@ -101,8 +102,7 @@ const std::vector<Json>& Json::list() const {
 
 Json parse_json(std::string_view text) try {
   if (text.size() > kMaxJsonBytes) throw over_limit("the configuration is larger than {} bytes", kMaxJsonBytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const simdjson::padded_string padded(text);
+  const simdjson::padded_string padded(without_byte_order_mark(text));
   simdjson::ondemand::parser parser;
   simdjson::ondemand::document document = parser.iterate(padded);
   int count = 0;

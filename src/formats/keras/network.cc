@@ -63,19 +63,15 @@ void require_inputs(const std::vector<const Layer*>& layers) {
 }  // namespace
 
 std::vector<UnsupportedOp> unsupported_among(std::vector<const Layer*> layers) {
-  std::map<std::string_view, UnsupportedOp> found;
+  UnsupportedOps found;
   std::set<const Layer*> seen;
   for (size_t next = 0; next < layers.size(); ++next) {  // NOLINT(modernize-loop-convert): the list grows.
     const Layer& layer = *layers[next];
     if (!seen.insert(&layer).second) continue;
     for (const Layer& inner : layer.inner) layers.push_back(&inner);
-    if (layer.rule == nullptr)
-      ++found.try_emplace(layer.type, UnsupportedOp{layer.type, layer.name}).first->second.count;
+    if (layer.rule == nullptr) found.add(layer.type, layer.name);
   }
-  std::vector<UnsupportedOp> ops;
-  ops.reserve(found.size());
-  for (auto& [type, op] : found) ops.push_back(std::move(op));
-  return ops;
+  return found.list();
 }
 
 Flows import_network(Import& import, const Layer& model, std::map<Reference, Flow> feeds,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text_lines.h"
 #include "formats/keras/hdf5.h"
 #include "formats/keras/keras.h"
 
@@ -8,7 +9,7 @@ namespace inferry::keras {
 
 bool starts_like_model(std::string_view head) {
   if (head.starts_with(kHdf5Signature) || head.starts_with(kZipSignature)) return true;
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
+  head = without_byte_order_mark(head);
   const auto skip_space = [&] { head.remove_prefix(std::min(head.size(), head.find_first_not_of(" \t\r\n"))); };
   skip_space();
   if (!head.starts_with('{')) return false;

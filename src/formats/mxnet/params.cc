@@ -67,9 +67,7 @@ class Reader {
     require(shape.count(), size_of(type));
     Tensor content = allocate_weights(type, shape);
     fill(content.raw(), content.byte_size());
-    if (type == ElementType::boolean) {
-      for (uint8_t& byte : std::span(static_cast<uint8_t*>(content.raw()), content.size())) byte = byte != 0 ? 1 : 0;
-    }
+    normalize_booleans(content);
     return content;
   }
 

@@ -197,12 +197,7 @@ StoredTensor TensorReader::dense(std::string_view message) {
     throw about_tensor(error, stored.name);
   }
   bytes_.release(message);
-  if (type == ElementType::boolean) {
-    // A bool that holds anything but 0 or 1 is undefined behaviour.
-    for (uint8_t& byte : std::span(static_cast<uint8_t*>(stored.content.raw()), stored.content.byte_size())) {
-      byte = byte != 0 ? 1 : 0;
-    }
-  }
+  normalize_booleans(stored.content);
   return stored;
 }
 

@@ -93,9 +93,7 @@ Tensor WeightsFile::read_plain(ElementType type, const Shape& shape, uint64_t of
   } else {
     read_file_range(path_, offset, bytes);
   }
-  if (type == ElementType::boolean) {
-    for (std::byte& byte : bytes) byte = static_cast<std::byte>(byte != std::byte{0});
-  }
+  normalize_booleans(tensor);
   return tensor;
 }
 

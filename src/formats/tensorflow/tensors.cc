@@ -121,11 +121,6 @@ bool has_raw_content(std::string_view message) {
   return false;
 }
 
-void normalize_booleans(Tensor& tensor) {
-  if (tensor.type() != boolean) return;
-  for (uint8_t& byte : std::span(static_cast<uint8_t*>(tensor.raw()), tensor.size())) byte = byte != 0 ? 1 : 0;
-}
-
 Tensor parse_tensor(std::string_view message) {
   const Encoded encoded = parse_fields(message);
   const ElementType type = element_type(encoded.type);

@@ -21,7 +21,4 @@ Tensor parse_tensor(std::string_view message);
 // Whether the message spells out every element, so that the tensor is no larger than it.
 bool has_raw_content(std::string_view message);
 
-// Makes each element of a boolean tensor that was filled from a file 0 or 1.
-void normalize_booleans(Tensor& tensor);
-
 }  // namespace inferry::tensorflow

@@ -3,6 +3,7 @@
 #include "formats/keras/rules.h"
 #include "ops/arrange.h"
 #include "ops/gather.h"
+#include "ops/subscript.h"
 
 namespace inferry::keras {
 namespace {
@@ -61,79 +62,56 @@ Flows split_op(Builder& b, LayerCall& n) {
   return outputs;
 }
 
-Value range_of(Builder& b, Value x, int axis, Value start, Value stop, int64_t step) {
-  if (!start && !stop && step == 1) return x;
-  if (!start) start = integer(b, step > 0 ? 0 : -1);
-  if (!stop) stop = integer(b, step > 0 ? INT64_MAX : INT64_MIN);
-  return b.emit(Slice{{normalize_axis(axis, x.rank())}, {step}}, {x, reshape(b, start, {1}), reshape(b, stop, {1})});
-}
-
-// One item between the brackets of x[...].
-struct Index {
-  enum class Kind : uint8_t { range, element, new_axis, ellipsis };
-
-  Kind kind = Kind::range;
-  Value start;  // The bounds may be absent.
-  Value stop;
-  int64_t step = 1;
-};
-
-Value indexed(Builder& b, Value x, const std::vector<Index>& indices) {
-  using Kind = Index::Kind;
-  const int unnamed = x.rank() - static_cast<int>(std::ranges::count_if(
-                                     indices, [](const Index& index) { return index.kind <= Kind::element; }));
-  if (unnamed < 0) throw invalid("it has too many indices for shape {}", to_string(x.dims()));
-  int axis = 0;
-  for (const Index& index : indices) {
-    switch (index.kind) {
-      case Kind::range: x = range_of(b, x, axis++, index.start, index.stop, index.step); break;
-      case Kind::element: x = gather(b, x, index.start, axis); break;
-      case Kind::new_axis: x = unsqueeze(b, x, {axis++}); break;
-      case Kind::ellipsis: axis += unnamed; break;
-    }
-  }
-  return x;
-}
-
 Value get_item(Builder& b, LayerCall& n) {
   const Key key{"slice_spec key", 1};
   const Json& given = n.find(key);
-  std::vector<Index> indices;
-  for (const Json& item : given.is_list() ? std::span(given.items) : std::span(&given, 1)) {
+  const std::span<const Json> items = given.is_list() ? std::span(given.items) : std::span(&given, 1);
+  if (items.empty()) return operand(n);
+  if (std::ssize(items) > Subscript::kMostItems) n.refuse(key);
+  Subscript subscript{.steps = Integers(items.size(), 1)};
+  Values starts(items.size(), integer(b, 0));
+  Values ends = starts;
+  for (size_t at = 0; at < items.size(); ++at) {
+    const Json& item = items[at];
     const Json& range = item["class_name"].text == "__slice__" ? item["config"] : item;
+    const uint64_t bit = uint64_t{1} << at;
     if (item.is_null()) {
-      indices.push_back({Index::Kind::new_axis});
+      subscript.new_axis |= bit;
     } else if (item["class_name"].text == "__ellipsis__") {
-      indices.push_back({Index::Kind::ellipsis});
+      subscript.ellipsis |= bit;
     } else if (range.is_object() && range.items.size() == 3 && range.items.front().key == "start") {
-      const auto bound = [&](const Json& value) { return value.is_null() ? Value{} : sizes(b, n, value); };
-      indices.push_back({Index::Kind::range, bound(range["start"]), bound(range["stop"]),
-                         range["step"].is_null() ? 1 : range["step"].integer()});
+      const auto set_bound = [&](const Json& bound, Value& place, uint64_t& open) {
+        if (bound.is_null()) {
+          open |= bit;
+        } else {
+          place = sizes(b, n, bound);
+        }
+      };
+      set_bound(range["start"], starts[at], subscript.open_start);
+      set_bound(range["stop"], ends[at], subscript.open_end);
+      if (!range["step"].is_null()) subscript.steps[at] = range["step"].integer();
     } else {
-      if (indices.emplace_back(Index{Index::Kind::element, sizes(b, n, item)}).start.rank() != 0) n.refuse(key);
+      subscript.single |= bit;
+      starts[at] = sizes(b, n, item);
+      if (starts[at].rank() != 0) n.refuse(key);
     }
   }
-  return indexed(b, operand(n), indices);
+  subscript.starts = join_sizes(b, starts);
+  subscript.ends = join_sizes(b, ends);
+  return subscripted(b, operand(n), subscript);
 }
 
 Value strided_slice(Builder& b, LayerCall& n) {
-  const Value starts = sizes(b, n, n.require({"begin", 1}));
-  const Value stops = sizes(b, n, n.require({"end", 2}));
-  const Integers steps = n.integers({"strides", 3});
-  if (steps.size() > 31) n.refuse("strides");
-  n.ignore("begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask");
-  std::vector<Index> indices;
-  for (int at = 0; at < std::ssize(steps); ++at) {
-    const auto is_set = [&](Key mask) { return (n.integer(mask, 0) >> at & 1) != 0; };
-    Index& index =
-        indices.emplace_back(Index{Index::Kind::range, pick(b, starts, 0, at), pick(b, stops, 0, at), steps[at]});
-    if (is_set("shrink_axis_mask")) index.kind = Index::Kind::element;
-    if (is_set("new_axis_mask")) index.kind = Index::Kind::new_axis;
-    if (is_set("ellipsis_mask")) index.kind = Index::Kind::ellipsis;
-    if (is_set("begin_mask") && index.kind == Index::Kind::range) index.start = {};
-    if (is_set("end_mask")) index.stop = {};
-  }
-  return indexed(b, operand(n), indices);
+  const auto mask = [&](Key key) { return static_cast<uint64_t>(n.integer(key, 0)); };
+  return subscripted(b, operand(n),
+                     {.starts = sizes(b, n, n.require({"begin", 1})),
+                      .ends = sizes(b, n, n.require({"end", 2})),
+                      .steps = n.integers({"strides", 3}),
+                      .open_start = mask("begin_mask"),
+                      .open_end = mask("end_mask"),
+                      .ellipsis = mask("ellipsis_mask"),
+                      .new_axis = mask("new_axis_mask"),
+                      .single = mask("shrink_axis_mask")});
 }
 
 Value squeeze_op(Builder& b, LayerCall& n) {

@@ -12,4 +12,4 @@ if [[ $preset == release ]]; then
   options+=(-DINFERRY_JAVA=ON -DINFERRY_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")
 fi
 cmake --preset "$preset" "${options[@]}"
-cmake --build --preset "$preset" --parallel "$(nproc)" --target "${targets[@]:-all}"
+cmake --build --preset "$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${targets[@]:-all}"

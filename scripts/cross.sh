@@ -3,6 +3,8 @@
 # Further arguments go to CMake. CROSS_CXX and CROSS_SYSROOT name a vendor's g++ and sysroot in place of Debian's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=packaging/common.sh
+source packaging/common.sh
 
 arch=${1:-}
 case $arch in
@@ -20,18 +22,14 @@ sysroot=$(realpath --canonicalize-missing "${CROSS_SYSROOT:-build/sysroots/$arch
 prepare() {
   scripts/install-deps.sh "$arch"
   [[ -z ${CROSS_SYSROOT:-} ]] || return 0
-  # shellcheck source=scripts/libraries.sh
-  source scripts/libraries.sh
   scripts/sysroot.sh "$sysroot" "$debian" libc6-dev "${libraries[@]}" "${test_libraries[@]}"
 }
 
-compile() {
-  cmake -S . -B "$build" -G Ninja --toolchain "$PWD/cmake/toolchains/$arch.cmake" \
+cross_compile() {
+  compile "$build" --toolchain "$PWD/cmake/toolchains/$arch.cmake" \
     -DCMAKE_CXX_COMPILER="$(command -v "$cxx")" -DCMAKE_SYSROOT="$sysroot" \
     -DCMAKE_CROSSCOMPILING_EMULATOR="$qemu;-L;$sysroot;-E;LD_LIBRARY_PATH=$PWD/$build/lib" \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib -DINFERRY_GRPC=OFF -DINFERRY_GPU=OFF \
-    -DINFERRY_TESTS=OFF "$@"
-  cmake --build "$build" --parallel "$(nproc)"
+    -DINFERRY_GRPC=OFF -DINFERRY_GPU=OFF "$@"
 }
 
 # The C++ runtime is the compiler's, and all else is the sysroot's.
@@ -64,19 +62,17 @@ gather_libraries() {
 
 gather_licences() {
   local file
-  install -D -m 644 LICENSE "$package/share/licenses/inferry"
+  copy_licences "$package/share/licenses"
   for file in "$sysroot"/usr/share/doc/*lib*/copyright; do
     if [[ -f $file ]]; then install -m 644 "$file" "$package/share/licenses/$(basename "${file%/*}")"; fi
   done
 }
 
 pack() {
-  local name binaries
-  name=inferry-$(sed -n 's/^CMAKE_PROJECT_VERSION:.*=//p' "$build/CMakeCache.txt")-$arch
+  local name=inferry-$version-$arch binaries
   package=$build/package/$name
   rm -rf "$build/package"
-  cmake --install "$build" --prefix "$package" --strip >/dev/null
-  cmake --install "$build" --prefix "$package" --component dictionary >/dev/null
+  install_all "$build" "$package"
   mapfile -t binaries < <(find "$package" -type f \( -name '*.so*' -o -path '*/bin/inferry' \))
   gather_libraries "${binaries[@]}"
   gather_licences
@@ -86,10 +82,9 @@ pack() {
     install -D "$package/bin/inferry" "$package/libexec/inferry"
     install packaging/launcher.sh "$package/bin/inferry"
   fi
-  tar --create --gzip --owner=0 --group=0 --file "$build/$name.tar.gz" --directory "$build/package" "$name"
-  echo "Made $build/$name.tar.gz"
+  make_tarball "$package" "$build/$name.tar.gz"
 }
 
 prepare
-compile "${@:2}"
+cross_compile "${@:2}"
 pack

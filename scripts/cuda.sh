@@ -13,4 +13,4 @@ if ! cmp -s scripts/requirements-cuda.txt build/cuda/requirements-cuda.txt; then
   cp scripts/requirements-cuda.txt build/cuda
 fi
 cmake --preset release "-DINFERRY_CUDA_ROOT=$PWD/build/cuda/nvidia" "$@"
-cmake --build --preset release --parallel "$(nproc)" --target inferry_command
+cmake --build --preset release --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target inferry_command

@@ -12,7 +12,7 @@ fi
 scripts/install-deps.sh build
 # A first build leaves out the tests, which need more packages. A later one keeps the folder's setting.
 [[ -f build/release/build.ninja ]] || cmake --preset release -DINFERRY_TESTS=OFF
-cmake --build --preset release --target inferry_command --parallel "$(nproc)"
+cmake --build --preset release --target inferry_command --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 
 log=build/demo-$$.log
 server=

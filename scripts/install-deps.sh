@@ -4,15 +4,16 @@
 #   test   GoogleTest, PoCL, a JDK with Maven, and a Python environment in build/venv
 #   lint   the formatters, linters and type checker
 # armv7 and aarch64 stand apart: a cross compiler and an emulator. console adds a browser and two shells to build,
-# sanitize adds Clang and its run-time libraries, and cuda adds what fetches NVIDIA's wheels.
+# sanitize adds Clang and its run-time libraries, cuda adds what fetches NVIDIA's wheels, deb adds Debian's packaging
+# tools, and roots adds to test what makes a new Debian.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 level=${1:-build}
 case $level in
-  build | test | lint | armv7 | aarch64 | console | sanitize | cuda) ;;
+  build | test | lint | armv7 | aarch64 | console | sanitize | cuda | deb | roots) ;;
   *)
-    echo "usage: $0 [build|test|lint|armv7|aarch64|console|sanitize|cuda]" >&2
+    echo "usage: $0 [build|test|lint|armv7|aarch64|console|sanitize|cuda|deb|roots]" >&2
     exit 1
     ;;
 esac
@@ -28,9 +29,11 @@ esac
 if [[ $level == console ]]; then packages+=(chromium fonts-inter fonts-jetbrains-mono fish zsh); fi
 if [[ $level == sanitize ]]; then packages+=(clang-19 libclang-rt-19-dev llvm-19); fi
 if [[ $level == cuda ]]; then packages+=(python3-venv); fi
+if [[ $level == deb ]]; then packages+=(dpkg-dev); fi
+if [[ $level == roots ]]; then packages+=(debootstrap); fi
 requirements=()
-if [[ $level == test || $level == lint ]]; then
-  packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven patchelf pocl-opencl-icd)
+if [[ $level == test || $level == lint || $level == roots ]]; then
+  packages+=("${test_libraries[@]}" python3-venv python3-dev default-jdk-headless maven pocl-opencl-icd)
   requirements+=(scripts/requirements-test.txt)
 fi
 if [[ $level == lint ]]; then

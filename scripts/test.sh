@@ -5,6 +5,6 @@ cd "$(dirname "$0")/.."
 
 scripts/install-deps.sh test
 scripts/build.sh
-ctest --preset release --parallel "$(nproc)"
+ctest --preset release --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 build/venv/bin/python -m pytest tests "$@"
 scripts/jar.sh test

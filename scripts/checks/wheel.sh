@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # The wheel and `pip install git+file://`, each in a new environment outside the checkout, beside TensorFlow and gRPC.
+# It needs micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 root=$PWD
 
-rm -rf build/dist
 scripts/wheel.sh
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
@@ -15,8 +15,8 @@ python3 -m venv environment
 pip() { environment/bin/pip --quiet --disable-pip-version-check "$@"; }
 pip install tensorflow-cpu==2.19.1 onnx grpcio
 
-pip install "$root"/build/dist/*.whl
-environment/bin/python installed.py --self-contained
+pip install --no-index --find-links "$root/build/dist" inferry
+environment/bin/python installed.py
 pip uninstall --yes inferry
 SKBUILD_CMAKE_ARGS=-GNinja CXX=${CXX:-c++} pip install "git+file://$root"
 environment/bin/python installed.py

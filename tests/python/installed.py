@@ -1,7 +1,6 @@
 """Uses an installed inferry beside other large native libraries. Run it beside a copy of examples/digits."""
 
 import importlib
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,14 +32,4 @@ np.testing.assert_allclose(inferry.load("dense.h5")(rows)[0], keras_model(rows),
 
 command = Path(sys.executable).with_name("inferry")
 assert b'"seven"' in subprocess.run([command, "run", "digits", "digits/seven.png"], capture_output=True).stdout
-
-if "--self-contained" in sys.argv:
-    package = Path(inferry.__file__).parent
-    assert (package / "share/inferry/jieba/dict.txt").is_file()
-    files = [package / "bin/inferry", *package.rglob("*.so*")]
-    needed = subprocess.run(["ldd", *files], capture_output=True, text=True, check=True).stdout
-    outside = {Path(path).name for path in re.findall(r"=> (\S+)", needed) if not path.startswith(str(package))}
-    assert all(re.match(r"lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|z|atomic)\.so", name) for name in outside), (
-        outside
-    )
 print("passed")

@@ -14,6 +14,10 @@
         <directory>${inferry.build}/natives</directory>
         <targetPath>org/inferry/natives</targetPath>
       </resource>
+      <resource>
+        <directory>${inferry.build}/licenses</directory>
+        <targetPath>META-INF/licenses</targetPath>
+      </resource>
     </resources>
     <plugins>
       <plugin>

@@ -242,3 +242,22 @@ def test_damaged_hdf5_gives_an_answer_or_one_error(inferry, tmp_path):
         (tmp_path / "damaged.h5").write_bytes(damaged)
         done = inferry.call("inspect", tmp_path / "damaged.h5", timeout=30)
         assert done.returncode == 0 or (done.returncode == 1 and done.stderr.startswith("inferry: ")), done.stderr
+
+
+def test_a_product_heeds_adjoint_beside_a_false_transpose(inferry, tmp_path):
+    def node(class_name, name, inbound, **config):
+        return {**layer(class_name, name, **config), "name": name, "inbound_nodes": inbound}
+
+    options = {"b": ["x", 0, 0], "transpose_a": False, "adjoint_a": True}
+    layers = [
+        node("InputLayer", "x", [], batch_input_shape=[None, 3, 3], dtype="float32"),
+        node("TFOpLambda", "y", [["x", 0, 0, options]], function="linalg.matmul"),
+    ]
+    config = {"name": "model", "layers": layers, "input_layers": [["x", 0, 0]], "output_layers": [["y", 0, 0]]}
+    model = write_whole(tmp_path / "model.h5", {"class_name": "Functional", "config": config}, "2.15.0")
+    with h5py.File(model, "a") as file:
+        file["model_weights"].attrs["layer_names"] = []
+    x = np.arange(9, dtype="float32").reshape(1, 3, 3)
+    np.save(tmp_path / "x.npy", x)
+    inferry.succeeds("run", model, "--input", f"x={tmp_path}/x.npy", "--save", tmp_path / "y.npz")
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npz")["y"][0], x[0].T @ x[0])

@@ -223,6 +223,10 @@ Tensor Checkpoint::get(const std::string& name, int64_t type, std::string_view s
     throw not_found("the model has variables, but this file of theirs is missing")
         .with_remedy("Copy all the files of the model.");
   }
+  if (is_complex(type)) {
+    throw unsupported("variable '{}' is complex, which is not supported", name)
+        .with_remedy("Export the model with the real and imaginary parts apart there.");
+  }
   const ElementType element = element_type(type);
   const auto found = tensors_.find(name);
   constexpr const char* kRemedy = "Use the checkpoint that was saved with this graph.";

@@ -26,14 +26,20 @@ Items store(TfNode& n, Value value) {
 
 Items assign(Builder& /*b*/, TfNode& n) { return store(n, n.input(1)); }
 
+void require_real(const TfNode& n) {
+  if (has_complex_type(n.def())) throw unsupported("the op is not supported on complex numbers");
+}
+
 template <BinaryKind Kind>
 Items update(Builder& b, TfNode& n) {
+  require_real(n);
   const Value old = n.input(0);
   return store(n, cast(b, binary(b, Kind, widened(b, old), widened(b, n.input(1))), old.element()));
 }
 
 template <ScatterKind Kind, bool Subtracts = false>
 Items scatter(Builder& b, TfNode& n) {
+  if (Kind != ScatterKind::replace) require_real(n);
   const Value old = n.input(0);
   Value indices = n.input(1);
   Value updates = widened(b, n.input(2));

@@ -145,8 +145,10 @@ Value cumulative_sum(Builder& b, LayerCall& n) {
 
 Value matmul_op(Builder& b, LayerCall& n) {
   const auto [x, y] = operands(b, n);
-  return matmul(b, n.flag("transpose_a adjoint_a adj_x") ? move_axis(b, x, -1, -2) : x,
-                n.flag("transpose_b adjoint_b adj_y") ? move_axis(b, y, -1, -2) : y);
+  const std::array transposes{n.flag("transpose_a"), n.flag("transpose_b")};
+  const std::array adjoints{n.flag("adjoint_a adj_x"), n.flag("adjoint_b adj_y")};
+  return matmul(b, transposes[0] || adjoints[0] ? move_axis(b, x, -1, -2) : x,
+                transposes[1] || adjoints[1] ? move_axis(b, y, -1, -2) : y);
 }
 
 Value einsum_op(Builder& b, LayerCall& n) {

@@ -10,6 +10,9 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cp -r examples/digits tests/python/installed.py "$folder"
 cd "$folder"
+# PoCL, which the tests install, cannot share a process with TensorFlow.
+mkdir no-drivers
+export OCL_ICD_VENDORS=$folder/no-drivers
 
 python3 -m venv environment
 pip() { environment/bin/pip --quiet --disable-pip-version-check "$@"; }

@@ -15,7 +15,7 @@ def debian(tmp_path_factory):
     root.add(DEB, "/tmp/inferry.deb")
     root.add(ROOT / "examples/digits", "/digits")
     root.run("apt-get", "update")
-    print(root.run(*INSTALL, "/tmp/inferry.deb"))
+    root.run(*INSTALL, "/tmp/inferry.deb")
     yield root
     shutil.rmtree(root.folder)
 

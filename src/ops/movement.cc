@@ -140,15 +140,17 @@ void Slice::infer(Infer& in) const {
   in.output(std::move(result));
 }
 
-void Slice::evaluate(Eval& io) const {
+View Slice::view_of(const Eval& io) const {
   View view(io.input(0));
   for (int i = 0; i < std::ssize(axes); ++i) {
     const auto [first, count] =
         slice_axis(view.shape[axes[i]], index_value(io.input(1), i), index_value(io.input(2), i), steps[i]);
     view = view.narrow(axes[i], first.value(), count.value(), steps[i]);
   }
-  copy(view, View(io.output()));
+  return view;
 }
+
+void Slice::evaluate(Eval& io) const { copy(view_of(io), View(io.output())); }
 
 void Pad::infer(Infer& in) const {
   const Type& x = in.input(0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/view.h"
 #include "graph/op.h"
 
 namespace inferry {
@@ -32,6 +33,7 @@ struct Slice {
   std::vector<int64_t> steps;  // One for each axis, never 0.
 
   void infer(Infer& in) const;
+  View view_of(const Eval& io) const;
   void evaluate(Eval& io) const;
   bool operator==(const Slice&) const = default;
 };

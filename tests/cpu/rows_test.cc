@@ -3,6 +3,7 @@
 
 #include "cpu/trial.h"
 #include "ops/gather.h"
+#include "ops/movement.h"
 #include "ops/pool.h"
 #include "ops/resize.h"
 
@@ -122,6 +123,22 @@ TEST(Transpose, AnyOrder) {
         shape.rank() == 4 && t.one_in(2) ? std::vector{0, 2, 3, 1} : t.permutation(shape.rank());
     t.data(shape);
     t.expect_close([&](Builder& b, const Values& in) { return Values{transpose(b, in[0], order)}; }, 0);
+  });
+}
+
+TEST(Slice, AnyAxis) {
+  for_trials(100, [](Trial& t) {
+    const Shape shape = t.one_in(5) ? Shape{2, 300, 90} : any_shape(t);
+    const int axis = static_cast<int>(t.between(0, shape.rank() - 1));
+    const int64_t first = t.between(0, shape[axis]);
+    const int64_t last = t.between(first, shape[axis]);
+    const int64_t step = t.pick<int64_t>({1, 1, 2, -1});
+    t.data(shape);
+    const auto recipe = [&](Builder& b, const Values& in) {
+      const Values bounds{integers(b, {step > 0 ? first : last}), integers(b, {step > 0 ? last : first})};
+      return Values{b.emit(Slice{{axis}, {step}}, {in[0], bounds[0], bounds[1]})};
+    };
+    t.expect_close(recipe, 0);
   });
 }
 

@@ -65,7 +65,7 @@ bool spread_without_overlap(const PackedConvTranspose& conv, Eval& io) {
                   [&](int64_t first, int64_t last, int) {
                     for (int64_t line = first; line < last; ++line) {
                       gemm({width, channels, columns, x.data<float>() + line / down * width * channels, channels,
-                            Packed(io.input(kWeights)).after(channels, line % down * columns),
+                            Packed(io.input(kWeights)).from_column(channels, line % down * columns),
                             io.output().data<float>() + line * width * columns, columns, Finish{bias}});
                     }
                   });
@@ -91,7 +91,7 @@ void PackedConv::evaluate(Eval& io) const {
   if (winograd && convolve_by_winograd(*this, io)) return;
   // Copying patches costs as much as the product itself where a group has few outputs.
   const bool is_thin = weights[0] / op.groups <= (op.groups > 1 ? 32 : isa().lanes);
-  if (is_thin && !Packed(io.input(kWeights)).is_narrow && has_line_tiling(op.window.axes.back()))
+  if (is_thin && Packed(io.input(kWeights)).form == Form::floats && has_line_tiling(op.window.axes.back()))
     return convolve_by_lines(*this, io);
   convolve_as_product(*this, io);
 }

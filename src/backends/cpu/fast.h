@@ -12,6 +12,7 @@ namespace inferry::cpu {
 // Faster evaluations of float32 ops that keep their inputs as they are.
 void evaluate_fast(const Concat& op, Eval& io);
 void evaluate_fast(const Gather& op, Eval& io);
+void evaluate_fast(const Slice& op, Eval& io);
 void evaluate_fast(const Transpose& op, Eval& io);
 void evaluate_fast(const MatMul& op, Eval& io);
 void evaluate_fast(const Pool& op, Eval& io);

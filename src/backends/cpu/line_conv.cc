@@ -130,8 +130,8 @@ void ExpandedDepthwise::evaluate(Eval& io) const {
       for (; expanded < image_line(line, down.extent()); expanded += group) {
         expansion.epilogue.multiply({std::min(group, end - expanded) * width, depth, columns,
                                      x.data<float>() + expanded * width * depth, depth,
-                                     Packed(io.input(kWeights)).after(depth, channel), pixels_of(expanded), columns,
-                                     expansion.epilogue.finish(io).at(0, channel)});
+                                     Packed(io.input(kWeights)).from_column(depth, channel), pixels_of(expanded),
+                                     columns, expansion.epilogue.finish(io).at(0, channel)});
       }
       lines.compute(line, channel, columns, worker, pixels_of);
     }

@@ -33,7 +33,7 @@ std::optional<Shape> packable_shape(Value weights) {
 
 // Weights that multiply x: as whole numbers, which the epilogue is told, if both are quantised.
 Value packed_for(Builder& b, WeightStore& store, const Pack& op, Value x, Value weights, Epilogue& epilogue) {
-  const Grid grid = op.may_narrow ? grid_of(x) : Grid{};
+  const Grid grid = op.keeps_floats ? Grid{} : grid_of(x);
   const bool has_steps = grid.step > 1e-30 && grid.step < 1e30;
   const Value whole = has_steps ? packed_whole(b, store, op, weights, grid.largest()) : Value();
   if (!whole) return packed(b, store, op, weights);
@@ -57,7 +57,7 @@ Values pack_conv(const Patch& p, const Conv& op, const Shape& shape, WeightStore
     return {p.emit(conv, {x, move_axis(b, move_axis(b, weights, 1, -1), 0, -1), p.input(2)})};
   }
   if (const Tensor* constant = weights.constant()) conv.winograd = WinogradWeights::make(op, *constant, store);
-  const Value matrix = packed_for(b, store, {true, op.groups, !conv.winograd}, x, weights, conv.epilogue);
+  const Value matrix = packed_for(b, store, {true, op.groups, conv.winograd != nullptr}, x, weights, conv.epilogue);
   return {p.emit(conv, {x, matrix, p.input(2)})};
 }
 
@@ -173,7 +173,7 @@ Values use_fast_kernel(const Patch& p) {
   const auto* reduce = p.is<Reduce>();
   if (reduce != nullptr && (reduce->kind == ReduceKind::product || !are_neighbours(reduce->axes))) return {};
   if (const auto* norm = p.is<Normalize>(); norm != nullptr && norm->axes.empty()) return {};
-  return first_fast<Concat, Gather, Transpose, MatMul, Pool, Resize, Reduce, Softmax, Normalize>(p);
+  return first_fast<Concat, Gather, Slice, Transpose, MatMul, Pool, Resize, Reduce, Softmax, Normalize>(p);
 }
 
 // Programs fold their own copies of constants. Large ones that are equal become one.

@@ -50,6 +50,21 @@ void evaluate_fast(const Gather& op, Eval& io) {
   });
 }
 
+// Each thread copies the rows that it is likely to have made, and to read next.
+void evaluate_fast(const Slice& op, Eval& io) {
+  const View from = op.view_of(io);
+  const View to(io.output());
+  std::array strides{from.strides, to.strides};
+  Shape shape = to.shape;
+  collapse_axes(shape, strides);
+  if (shape.rank() != 2 || strides[0][1] != 1) return copy(from, to);
+  const auto* const source = reinterpret_cast<const float*>(from.data);
+  parallel_ranges(io, shape[0], shape[1], [&](int64_t first, int64_t last, int /*worker*/) {
+    copy_rows({source + first * strides[0][0], strides[0][0], io.output().data<float>() + first * shape[1], shape[1],
+               last - first, shape[1]});
+  });
+}
+
 // Works on planes of two axes: the output's last, and the one that is contiguous in the input or else the one before.
 void evaluate_fast(const Transpose& op, Eval& io) {
   Shape shape = io.output().shape();
@@ -60,7 +75,11 @@ void evaluate_fast(const Transpose& op, Eval& io) {
   const float* const from = io.input(0).data<float>();
   float* const to = io.output().data<float>();
   const int last = shape.rank() - 1;
-  if (last == 0) return copy_rows({from, 0, to, 0, 1, shape[0]});
+  if (last == 0) {
+    return parallel_ranges(io, shape[0], 1, [&](int64_t first, int64_t end, int /*worker*/) {
+      copy_rows({from + first, 0, to + first, 0, 1, end - first});
+    });
+  }
 
   const bool moves_rows = read[last] == 1;
   const int other = moves_rows ? last - 1 : static_cast<int>(std::ranges::find(read, 1) - read.begin());

@@ -69,7 +69,7 @@ void ProjectedTable::find(std::span<const int64_t> rows, const float** places, f
                               width,
                               scratch,
                               depth,
-                              layer_.packed_weights,
+                              Packed(layer_.packed_weights).after(depth, width, layer_.matrix),
                               results,
                               width,
                               {layer_.bias.data<float>(), nullptr, layer_.epilogue.activation}});

@@ -17,6 +17,7 @@ class ProjectedTable {
     Tensor packed_weights;
     Tensor bias;
     Epilogue epilogue;  // Without a residual.
+    int matrix = 0;     // Which of the packed ones.
   };
 
   // Null if the growth budget has no room for every row.

@@ -74,10 +74,11 @@ class Sweep {
   const Tensor& input(int index) const { return io_.input(task_.first_input + index); }
 
   // The present direction's part of an input.
-  const float* operand(int index) const { return weights(index).data; }
-  Packed weights(int index) const {
-    const Packed all(input(index));
-    return {all.data + task_.direction * (input(index).size() / op_.directions()), all.is_narrow};
+  const float* operand(int index) const {
+    return input(index).data<float>() + task_.direction * (input(index).size() / op_.directions());
+  }
+  Packed weights(int index, int64_t depth, int64_t columns) const {
+    return Packed(input(index)).after(depth, columns, task_.direction);
   }
 
   // A state lives in the output that will hold its last value.
@@ -95,8 +96,8 @@ class Sweep {
                                                   spare_ + kBlockRows * units_);
     }
     const int64_t depth = x.dim(2);
-    gemm({rows, depth, width_, x.data<float>() + first * depth, depth, weights(Recurrent::kW), projected_, width_,
-          Finish{operand(Recurrent::kInputBias)}});
+    gemm({rows, depth, width_, x.data<float>() + first * depth, depth, weights(Recurrent::kW, depth, width_),
+          projected_, width_, Finish{operand(Recurrent::kInputBias)}});
     for (int64_t row = 0; row < rows; ++row) from_x_[row] = projected_ + row * width_;
   }
 
@@ -119,8 +120,17 @@ class Sweep {
     while (begin < end && !mask[begin]) ++begin;
     while (begin < end && !mask[end - 1]) --end;
     const auto multiply = [&](const float* h, int weights_input, int64_t column, int64_t columns) {
-      gemm({end - begin, units_, columns, h + begin * units_, units_, weights(weights_input),
-            from_h_ + begin * width_ + column, width_, Finish{operand(Recurrent::kRecurrentBias) + column}});
+      Gemm product{end - begin,
+                   units_,
+                   columns,
+                   h + begin * units_,
+                   units_,
+                   weights(weights_input, units_, columns),
+                   from_h_ + begin * width_ + column,
+                   width_,
+                   Finish{operand(Recurrent::kRecurrentBias) + column}};
+      product.from_the_end = step % 2 != 0;
+      gemm(product);
     };
     multiply(h_, Recurrent::kR, 0, op_.cell == Cell::gru ? 2 * units_ : width_);
     if (op_.cell == Cell::gru) {
@@ -167,11 +177,10 @@ void PackedLayer::project_table(Builder& builder, Values& inputs, TableFinder& f
   const auto rows = weights != nullptr && bias != nullptr ? find(builder, inputs[Recurrent::kX]) : std::nullopt;
   if (!rows) return;
   for (int direction = 0; direction < op.directions(); ++direction) {
-    const auto part = [&](Tensor all) {
-      const int64_t size = all.size() / op.directions();
-      return Tensor::borrow(all.type(), {size}, static_cast<float*>(all.raw()) + direction * size, all.owner());
-    };
-    tables.push_back(ProjectedTable::make(rows->table, {part(*weights), part(*bias)}, store));
+    Tensor biases = *bias;
+    const Tensor part =
+        Tensor::borrow(ElementType::f32, {w[1]}, biases.data<float>() + direction * w[1], biases.owner());
+    tables.push_back(ProjectedTable::make(rows->table, {*weights, part, {}, direction}, store));
     if (!tables.back()) return tables.clear();
   }
   inputs[Recurrent::kX] = rows->numbers;

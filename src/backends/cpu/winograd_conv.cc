@@ -5,6 +5,7 @@
 
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/narrow.h"
+#include "backends/cpu/kernels/pairing.h"
 #include "backends/cpu/kernels/rows.h"
 #include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/parallel.h"
@@ -104,10 +105,11 @@ class Convolution {
     int64_t blocks = std::max<int64_t>((tiles_ + wanted / 2) / wanted, 1);
     if (!shares_tiles) blocks = round_up<int64_t>(blocks, io_.threads());
     const RowBlocks cuts(tiles_, blocks, shares_tiles ? 1 : io_.threads());
-    tile_stride_ = staggered(positions_ * channels_);
+    position_stride_ = weights_.form == Form::balanced ? round_up(channels_ + kTrailerWords, isa().lanes) : channels_;
+    tile_stride_ = staggered(positions_ * position_stride_);
     product_stride_ = staggered(cuts.max_rows() * kSlab);
     const int64_t input_size = cuts.max_rows() * tile_stride_;
-    made_stride_ = weights_.data == nullptr ? staggered(packed_size(channels_, kSlab)) : 0;
+    made_stride_ = weights_.data == nullptr ? staggered(packed_size(stored_depth(weights_.form, channels_), kSlab)) : 0;
     const PerWorker<float> products(io_, positions_ * product_stride_ + (m_ + 2) * made_stride_);
 
     if (shares_tiles) {
@@ -176,12 +178,11 @@ class Convolution {
       patch.rows = tile.rows;
       patch.columns = tile.columns;
       patch.follows_last = i > 0 && tile.x >= across_.step;
-      is_uneven_[first + i] =
-          !winograd_input(m_, patch, conv_.winograd->sensitivity(), inputs + i * tile_stride_, channels_);
-      for (int64_t position = 0; position < positions_ && weights_.is_narrow; ++position) {
-        float* const row = inputs + i * tile_stride_ + position * channels_;
-        narrow_row(row, channels_, 0, row);
-      }
+      float* const out = inputs + i * tile_stride_;
+      is_uneven_[first + i] = !winograd_input(m_, patch, conv_.winograd->sensitivity(), out, position_stride_);
+      const RowsToPrepare rows{out, position_stride_, out, position_stride_, positions_, channels_};
+      if (weights_.form == Form::narrow) narrow_rows(rows, 0);
+      if (weights_.form == Form::balanced) balance_rows(rows, conv_.winograd->balance());
     }
   }
 
@@ -192,15 +193,13 @@ class Convolution {
     for (int64_t position = 0; position < positions_; ++position) {
       const int row = static_cast<int>(position / (m_ + 2));
       const int64_t along = position % (m_ + 2);
-      if (weights_.data == nullptr && along == 0) {
-        const float* const filter = io_.input(kWeights).data<float>() + 9 * channels_ * column;
-        transform_slab(m_, row, filter, channels_, columns, made, made_stride_);
-      }
+      if (weights_.data == nullptr && along == 0)
+        conv_.winograd->make_slab(m_, row, io_, column, weights_.form, made, made_stride_);
       const Packed weights = weights_.data == nullptr
-                                 ? Packed(made + along * made_stride_)
+                                 ? Packed(made + along * made_stride_, weights_.form)
                                  : weights_.after(channels_, column, positions_).after(channels_, columns, position);
-      gemm({count, channels_, columns, inputs + position * channels_, tile_stride_, weights,
-            products + position * product_stride_, kSlab, Finish(), true, weights.is_narrow});
+      gemm({count, channels_, columns, inputs + position * position_stride_, tile_stride_, weights,
+            products + position * product_stride_, kSlab, Finish(), true, true});
     }
 
     alignas(kAlignment) std::array<float, 16 * kSlab> unpooled;
@@ -319,6 +318,7 @@ class Convolution {
   Finish finish_;
   float* zeros_;
   bool* is_uneven_;
+  int64_t position_stride_ = 0;
   int64_t tile_stride_ = 0;     // Transformed inputs lie by tile, then position.
   int64_t made_stride_ = 0;     // A row of positions' weights, where they are not kept, follows the products.
   int64_t product_stride_ = 0;  // Products lie by position, then tile.
@@ -331,7 +331,7 @@ bool convolve(const PackedConv& conv, Eval& io, Images images, const Shape& out,
     return std::max(best_tile(conv.op.window, out, conv.weights[1], are_weights_kept), smallest);
   };
   int m = tile_for(true);
-  const Packed kept = m == 0 ? nullptr : conv.winograd->kept_for(m, tile_count(conv.op.window, out, m), io);
+  const Packed kept = m == 0 ? Packed(nullptr) : conv.winograd->kept_for(m, tile_count(conv.op.window, out, m), io);
   if (kept.data == nullptr) m = tile_for(false);
   if (m != 0) Convolution(conv, io, images, out, m, kept, pools).run();
   return m != 0;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/narrow.h"
+#include "backends/cpu/kernels/pairing.h"
 #include "base/memory.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,8 +27,13 @@ constexpr int64_t kPieceFloats = (HWY_ARCH_ARM ? 2 : 16) * int64_t{1024};
 constexpr int kLineBytes = 64;
 constexpr int kLineFloats = kLineBytes / sizeof(float);
 
+struct alignas(kLineBytes) Line {
+  float words[kLineFloats];
+};
+
 // A lone row has too few sums in one panel to hide the latency of a multiply-add, so it takes several panels at once.
-constexpr int kWideVectors = HWY_ARCH_ARM_V7 ? 4 : 8;  // ARMv7 has no registers for more.
+// ARMv7 has no registers for more, and with AVX-512 one panel is all that the second-level cache can deliver.
+constexpr int kWideVectors = HWY_ARCH_ARM_V7 || HWY_TARGET <= HWY_AVX3 ? 4 : 8;
 
 // Some rows of a, times some whole panels of b or the last, narrower one.
 struct Strip {
@@ -43,12 +50,22 @@ struct Strip {
   // The next piece of b is fetched a little at each step, spread evenly over the strips of this piece.
   uintptr_t ahead;
   int64_t ahead_step;
-  int64_t next_c;  // The offset of the next strip of c, or 0 after the last.
-  int64_t scales;  // For narrow operands: how far along the depth their scales are.
+  int64_t next_c;    // The offset of the next strip of c, or 0 after the last.
+  int64_t trailers;  // How far along the depth they are, for operands that have them.
+  bool is_last;      // Of the depth's pieces.
+  bool from_the_end;
 };
 
 // Narrow words hold two int16 each, and have sums of int32. VNNI multiplies and adds them in one instruction.
-enum class Operands : uint8_t { floats, narrow, narrow_by_vnni };
+enum class Operands : uint8_t { floats, narrow, narrow_by_vnni, narrow_paired, balanced };
+
+constexpr bool are_narrow(Operands kind) { return kind != Operands::floats && kind != Operands::balanced; }
+
+// About two rows in three pair their products, which keeps the adders as busy as the multipliers.
+constexpr bool is_paired(Operands kind, int rows, int row) {
+  return (kind == Operands::narrow_paired || kind == Operands::balanced) && rows > 2 &&
+         (rows == 5 ? row % 2 == 0 : row % 3 != 2);
+}
 
 #if HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON
 // Adds the products of each word of `weights` and one word of `pair`.
@@ -65,7 +82,10 @@ HWY_INLINE Vector add_narrow_lane(float32x2_t pair, Vector weights, Vector sum) 
 template <Operands Kind>
 HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  if constexpr (Kind == Operands::narrow_by_vnni) {
+  if constexpr (Kind == Operands::balanced) {
+    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
+    return sum;
+  } else if constexpr (Kind == Operands::narrow_by_vnni || Kind == Operands::narrow_paired) {
 #if HWY_TARGET == HWY_AVX2
     asm volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(weights.raw));
 #else
@@ -89,6 +109,53 @@ HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
 #endif
   return hn::MulAdd(x, weights, sum);
 }
+
+template <Operands Kind>
+HWY_INLINE Vector add_sums(Vector a, Vector b) {
+  if constexpr (are_narrow(Kind)) return hn::BitCast(Floats(), hn::BitCast(Words(), a) + hn::BitCast(Words(), b));
+  return a + b;
+}
+
+#if HWY_TARGET <= HWY_AVX3
+template <Operands Kind>
+HWY_INLINE Vector add_operands(Vector x, Vector weights) {
+  Vector sum;
+  if constexpr (are_narrow(Kind)) {
+    asm volatile("vpaddw %2, %1, %0" : "=v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
+  } else {
+    asm volatile("vaddps %2, %1, %0" : "=v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
+  }
+  return sum;
+}
+
+// Two steps along the depth. The registers have room for just two vectors of each step's weights.
+template <Operands Kind, int Rows, int Vectors, class RowOf>
+HWY_INLINE void add_paired_products(RowOf row_of, const float* b, Vector* sums) {
+  INFERRY_UNROLL
+  for (int first = 0; first < Vectors; first += 2) {
+    const int count = std::min(Vectors - first, 2);
+    Vector weights[2][2];
+    INFERRY_UNROLL
+    for (int i = 0; i < 2 * count; ++i)
+      weights[i % 2][i / 2] = Whole::load(b + (i % 2 * Vectors + first + i / 2) * kLanes);
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Vector x[2]{splat(row_of(r)[0]), splat(row_of(r)[1])};
+      INFERRY_UNROLL
+      for (int v = 0; v < count; ++v) {
+        Vector& sum = sums[r * Vectors + first + v];
+        if (is_paired(Kind, Rows, r)) {
+          const Vector left = add_operands<Kind>(x[0], weights[1][v]);
+          sum = add_product<Kind>(left, add_operands<Kind>(x[1], weights[0][v]), sum);
+        } else {
+          sum = add_product<Kind>(x[1], weights[1][v], add_product<Kind>(x[0], weights[0][v], sum));
+        }
+      }
+    }
+    asm volatile("" ::: "memory");  // The rows are to be loaded again, not kept.
+  }
+}
+#endif
 
 #if HWY_TARGET == HWY_NEON
 // Adds one lane of each row's pair, times a row of weights. On ARMv7 only the unfused multiply-add takes a lane.
@@ -132,17 +199,6 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     for (int i = 0; i < Vectors * kLanes; i += kLineFloats) prefetch_to_write(c + strip.next_c + r * c_stride + i);
   }
 
-  const auto bias_of = [&](int v) INFERRY_INLINE_LAMBDA {
-    return strip.finish.bias != nullptr ? load(strip.finish.bias + column, v) : splat(0);
-  };
-  Vector sums[Rows * Vectors];
-  INFERRY_UNROLL
-  for (int v = 0; v < Vectors; ++v) {
-    const Vector bias = Kind == Operands::floats ? bias_of(v) : splat(0);
-    INFERRY_UNROLL
-    for (int r = 0; r < Rows; ++r) sums[r * Vectors + v] = bias;
-  }
-
   // Two bases and one stride address all six rows, which leaves the other integer registers free.
   const int64_t a_stride = strip.a_stride;
   const float* upper = strip.a;
@@ -153,6 +209,28 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   const auto vector_of = [&](const float* row, int v) INFERRY_INLINE_LAMBDA {
     return Whole::load(row + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
   };
+  const auto bias_of = [&](int v) INFERRY_INLINE_LAMBDA {
+    return strip.finish.bias != nullptr ? load(strip.finish.bias + column, v) : splat(0);
+  };
+  Vector sums[Rows * Vectors];
+  INFERRY_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const Vector bias = Kind == Operands::floats && !strip.accumulates ? bias_of(v) : splat(0);
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) sums[r * Vectors + v] = bias;
+  }
+
+  constexpr bool kMayPair = is_paired(Kind, Rows, 0);
+  const float* const row_trailers = strip.a + strip.trailers;
+  const float* const column_trailers = panels + strip.trailers * kWidth;
+  bool pairs = kMayPair;
+  if constexpr (kMayPair && Kind == Operands::balanced) {
+    float corrections = column_trailers[kWidth];
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) corrections += is_paired(Kind, Rows, r) ? row_trailers[r * a_stride + 1] : -0.0F;
+    pairs = !std::isnan(corrections);
+  }
+
   const auto row_of = [&](int r)
                           INFERRY_INLINE_LAMBDA { return r < 3 ? upper + r * a_stride : lower + (r - 3) * a_stride; };
   const auto step = [&](int k) INFERRY_INLINE_LAMBDA {
@@ -169,10 +247,13 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   constexpr int kLinesPerStep = ceil_div<int>(kWidth * sizeof(float), kLineBytes);
   uintptr_t ahead = strip.ahead;
   const int64_t ahead_step = strip.ahead_step;
-  for (const float* const end = upper + strip.depth / 2 * 2; upper != end; upper += 2, lower += 2, b += 2 * kWidth) {
+  const float* const end = upper + strip.depth;
+  for (const float* const even = kMayPair && !pairs ? upper : end - strip.depth % 2; upper != even;
+       upper += 2, lower += 2, b += 2 * kWidth) {
     INFERRY_UNROLL
     for (int line = 0; line < kLinesPerStep; ++line, ahead += ahead_step) {
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0,
+                         HWY_TARGET <= HWY_AVX3 ? 3 : 2);  // NOLINT(performance-no-int-to-ptr)
     }
 #if HWY_TARGET == HWY_NEON
     // Loads take an in-order core's time from the arithmetic, so one load serves a row for both steps.
@@ -184,32 +265,50 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     add_lane_products<Kind, 1, Rows, Vectors>(
         pairs, [&](int v) INFERRY_INLINE_LAMBDA { return vector_of(b + kWidth, v); }, sums);
 #else
+#if HWY_TARGET <= HWY_AVX3
+    if constexpr (kMayPair) {
+      add_paired_products<Kind, Rows, Vectors>(row_of, b, sums);
+      continue;
+    }
+#endif
     step(0);
     step(1);
 #endif
   }
-  if (strip.depth % 2 != 0) step(0);
+  if constexpr (kMayPair) {
+    for (; upper != end; ++upper, ++lower, b += kWidth) step(0);
+  } else if (upper != end) {
+    step(0);
+  }
   strip.ahead = ahead;
 
-  if constexpr (Kind != Operands::floats) {
+  const auto add = [&](const float* rows, auto sum) INFERRY_INLINE_LAMBDA {
+    INFERRY_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) sums[i] = sum(sums[i], load(rows + i / Vectors * c_stride, i % Vectors));
+  };
+  if (strip.accumulates) add(c, [](Vector x, Vector y) INFERRY_INLINE_LAMBDA { return add_sums<Kind>(x, y); });
+  if (Kind != Operands::floats && strip.is_last) {
+    if (pairs) {
+      INFERRY_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        if (!is_paired(Kind, Rows, i / Vectors)) continue;
+        const Vector of_row = splat(row_trailers[i / Vectors * a_stride + 1]);
+        sums[i] = add_sums<Kind>(sums[i], add_sums<Kind>(of_row, vector_of(column_trailers + kWidth, i % Vectors)));
+      }
+    }
     INFERRY_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       const Vector bias = bias_of(v);
-      const Vector scales = vector_of(panels + strip.scales * kWidth, v);
+      const Vector scales = vector_of(column_trailers, v);
       INFERRY_UNROLL
       for (int r = 0; r < Rows; ++r) {
         Vector& sum = sums[r * Vectors + v];
-        sum = hn::MulAdd(hn::ConvertTo(Floats(), hn::BitCast(Words(), sum)) * scales,
-                         splat(strip.a[r * a_stride + strip.scales]), bias);
+        if constexpr (are_narrow(Kind)) sum = hn::ConvertTo(Floats(), hn::BitCast(Words(), sum));
+        sum = hn::MulAdd(sum * scales, splat(row_trailers[r * a_stride]), bias);
       }
     }
   }
-  const auto add = [&](const float* rows) INFERRY_INLINE_LAMBDA {
-    INFERRY_UNROLL
-    for (int i = 0; i < Rows * Vectors; ++i) sums[i] = sums[i] + load(rows + i / Vectors * c_stride, i % Vectors);
-  };
-  if (strip.accumulates) add(c);
-  if (strip.finish.residual != nullptr) add(strip.finish.residual + column);
+  if (strip.finish.residual != nullptr) add(strip.finish.residual + column, kAdd);
   activate<Rows * Vectors>(sums, strip.finish.activation, [&](const float* row, int i) INFERRY_INLINE_LAMBDA {
     return load(row + column, i % Vectors);
   });
@@ -238,12 +337,14 @@ template <Operands Kind, int Rows>
 HWY_NOINLINE void multiply_strip(Strip& strip) {
   int64_t column = 0;
   if constexpr (Rows == 1) {
-    for (; column + kWideVectors * kLanes <= strip.columns; column += kWideVectors * kLanes) {
-      multiply_tile<Kind, 1, kWideVectors, false>(strip, column);
-    }
+    constexpr int64_t kWide = kWideVectors * kLanes;
+    for (const int64_t last = strip.columns / kWide * kWide - kWide; column <= last; column += kWide)
+      multiply_tile<Kind, 1, kWideVectors, false>(strip, strip.from_the_end ? last - column : column);
   }
-  for (; column + kPanelWidth <= strip.columns; column += kPanelWidth)
-    multiply_tile<Kind, Rows, kPanelVectors, false>(strip, column);
+  if constexpr (Rows > 1 || kWideVectors > kPanelVectors) {
+    for (; column + kPanelWidth <= strip.columns; column += kPanelWidth)
+      multiply_tile<Kind, Rows, kPanelVectors, false>(strip, column);
+  }
   if (column < strip.columns) multiply_last_panel<Kind, Rows, kPanelVectors>(strip, column);
 }
 
@@ -257,16 +358,17 @@ void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, i
   const bool is_last = k + depth == g.depth;
   const int64_t strips = ceil_div(g.rows, kGemmRows);
   const int64_t width = round_up(columns, kLanes);
-  const int64_t panel_rows = g.depth + (Kind == Operands::floats ? 0 : 1);
+  const int64_t panel_rows = g.depth + (Kind == Operands::floats ? 0 : kTrailerWords);
   const float* const b = g.b.data + column * panel_rows + k * width;
   const bool has_next = g.b_continues || !is_last || column + columns < g.columns;
 
   Strip strip{g.a + k, g.a_stride, b, panel_rows * kPanelWidth, depth, g.c + column, g.c_stride, columns};
   strip.finish = g.finish.at(column, column);
-  if (!is_first) strip.finish.bias = nullptr;
   if (!is_last) strip.finish = {strip.finish.bias};
   strip.accumulates = !is_first;
-  strip.scales = g.depth - k;
+  strip.trailers = g.depth - k;
+  strip.is_last = is_last;
+  strip.from_the_end = g.from_the_end;
   strip.ahead = reinterpret_cast<uintptr_t>(has_next ? b + depth * width : b);
   strip.ahead_step =
       has_next && strips > 1 ? ceil_div<int64_t>(2 * std::min<int64_t>(kLineBytes, kPanelWidth * 4), strips) : 0;
@@ -283,13 +385,14 @@ void multiply_piece(const Gemm& g, int64_t column, int64_t columns, int64_t k, i
   }
 }
 
-// The depth of a narrow product is given in pairs.
+// The depth is given in words.
 template <Operands Kind>
 void multiply_pieces(const Gemm& g) {
   // With one strip, no part of b is used twice, and there is nothing to keep in the cache.
   if (g.rows <= kGemmRows || g.depth == 0) return multiply_piece<Kind>(g, 0, g.columns, 0, g.depth);
   const int64_t piece_columns = std::max<int64_t>(kPieceFloats / (g.depth * kPanelWidth), 1) * kPanelWidth;
-  const int64_t piece_depth = ceil_div(g.depth, ceil_div(g.depth * kPanelWidth, 2 * kPieceFloats));
+  const int64_t piece_depth =
+      round_up<int64_t>(ceil_div(g.depth, ceil_div(g.depth * kPanelWidth, 2 * kPieceFloats)), 2);
   for (int64_t column = 0; column < g.columns; column += piece_columns) {
     for (int64_t k = 0; k < g.depth; k += piece_depth) {
       multiply_piece<Kind>(g, column, std::min(piece_columns, g.columns - column), k,
@@ -300,17 +403,22 @@ void multiply_pieces(const Gemm& g) {
 
 void Multiply(const Gemm& product) {
   if (product.rows == 0) return;
-  if (!product.b.is_narrow) return multiply_pieces<Operands::floats>(product);
+  const Form form = product.b.form;
+  if (form == Form::floats) return multiply_pieces<Operands::floats>(product);
   Gemm g = product;
-  g.depth = narrow_depth(product.depth) - 1;
-  if (!g.a_is_narrow) {
+  g.depth = words_for(form, product.depth);
+  if (!g.a_is_prepared) {
     // Callers take a block of rows at a time, so this stays about the size of a cache.
-    thread_local std::vector<float> words;
-    g.a_stride = g.depth + 1;
-    words.resize(std::max<size_t>(words.size(), g.rows * g.a_stride));
-    g.a = words.data();
-    for (int64_t row = 0; row < g.rows; ++row)
-      narrow_row(product.a + row * product.a_stride, product.depth, g.a_step, words.data() + row * g.a_stride);
+    thread_local std::vector<Line> lines;
+    g.a_stride = round_up<int64_t>(g.depth + kTrailerWords, kLineFloats);
+    lines.resize(std::max<size_t>(lines.size(), g.rows * g.a_stride / kLineFloats));
+    const RowsToPrepare rows{product.a, product.a_stride, lines.front().words, g.a_stride, g.rows, product.depth};
+    form == Form::narrow ? narrow_rows(rows, g.a_step) : balance_rows(rows, g.b.balance_end - g.depth);
+    g.a = rows.out;
+  }
+  if (kCanPair) {
+    if (form == Form::balanced) return multiply_pieces<kCanPair ? Operands::balanced : Operands::floats>(g);
+    if (isa().pairs_products) return multiply_pieces<kCanPair ? Operands::narrow_paired : Operands::floats>(g);
   }
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   if (HWY_TARGET == HWY_AVX2 ? __builtin_cpu_supports("avxvnni") : __builtin_cpu_supports("avx512vnni"))

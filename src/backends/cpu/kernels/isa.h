@@ -11,6 +11,7 @@ struct Isa {
   int64_t lanes;        // Floats in a vector.
   int64_t panel_width;  // Columns in a panel of a packed matrix.
   bool has_narrow_products;
+  bool pairs_products = false;  // See pairing.h.
 };
 
 // The instruction set in use: the best there is, or the one that INFERRY_ISA names. The first call settles it, and

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "backends/cpu/kernels/isa.h"
 #include "base/memory.h"
@@ -19,7 +20,8 @@ namespace {
 // The product of the two norms is below 2^31, with room for what rounding adds at any depth that is narrowed.
 constexpr float kRowNorm = 32760;
 constexpr float kColumnNorm = 65000;
-constexpr float kLargest = 32760;
+// Paired products add a row's number to a column's, and the sum has to be an int16 too.
+constexpr float kLargest = 16380;
 
 HWY_INLINE Vector to_word(Vector low, Vector high, Vector scale) {
   // Adding 1.5 * 2^23 rounds, and leaves the number in the lowest bits.
@@ -29,42 +31,103 @@ HWY_INLINE Vector to_word(Vector low, Vector high, Vector scale) {
   return hn::BitCast(Floats(), hn::OrAnd(hn::ShiftLeft<16>(rounded(high)), rounded(low), hn::Set(Words(), 0xFFFF)));
 }
 
-HWY_INLINE float norm_of(const float* x, int64_t depth) {
-  Vector even = splat(0);
-  Vector odd = splat(0);
-  int64_t k = 0;
-  for (; k + 2 * kLanes <= depth; k += 2 * kLanes) {
-    even = hn::MulAdd(Whole::load(x + k), Whole::load(x + k), even);
-    odd = hn::MulAdd(Whole::load(x + k + kLanes), Whole::load(x + k + kLanes), odd);
-  }
-  for_vectors(k, depth, [&](auto io, int64_t i) INFERRY_INLINE_LAMBDA {
-    const Vector value = io.load(x + i);
-    even = hn::MulAdd(value, value, even);
-  });
-  const float squares = sum_of_lanes(even + odd);
-  if (HWY_LIKELY(squares > 1e-30F && squares < 1e30F)) return std::sqrt(squares);
-  double wide = 0;
-  for (k = 0; k < depth; ++k) wide += double{x[k]} * x[k];
-  return std::max(static_cast<float>(std::sqrt(wide)), 1e-30F);
+// Takes the products of each word of x and y from `sums`, which wrap around as the kernel's do.
+HWY_INLINE Vector less_products(Vector sums, [[maybe_unused]] Vector x, [[maybe_unused]] Vector y) {
+#if HWY_TARGET <= HWY_AVX3
+  const __m512i products = _mm512_madd_epi16(_mm512_castps_si512(x.raw), _mm512_castps_si512(y.raw));
+  sums.raw = _mm512_castsi512_ps(_mm512_sub_epi32(_mm512_castps_si512(sums.raw), products));
+#endif
+  return sums;
 }
 
-void NarrowRow(const float* x, int64_t depth, float step, float* out) {
-  const int64_t pairs = narrow_depth(depth) - 1;
-  if (step == 0) step = norm_of(x, depth) * (1 / kRowNorm);
-  const Vector scale = splat(1 / step);
-  Vector total = splat(0);  // Only to find a NaN.
-  const auto narrow = [&](auto io, Vector low, Vector high, int64_t j) INFERRY_INLINE_LAMBDA {
-    total = total + (low + high) * scale;
-    io.store(to_word(low, high, scale), out + j);
-  };
-  for_vectors(0, depth / 2,
-              [&](auto io, int64_t j) INFERRY_INLINE_LAMBDA { narrow(io, io.load(x + j), io.load(x + pairs + j), j); });
-  if (depth % 2 != 0) narrow(Part{1}, splat(x[pairs - 1]), splat(0), pairs - 1);
-  out[pairs] = std::isfinite(step + sum_of_lanes(total)) ? step : NAN;
+// For a row whose squares may have left the range of float32.
+HWY_NOINLINE float careful_step(const float* x, int64_t depth, float step) {
+  double squares = 0;
+  for (int64_t k = 0; k < depth; ++k) squares += double{x[k]} * x[k];
+  if (step == 0) step = std::max(static_cast<float>(std::sqrt(squares)), 1e-30F) / kLargest;
+  return std::isfinite(squares) && std::isfinite(step) ? step : NAN;
+}
+
+// The steps of up to kLanes rows.
+template <bool Pairs>
+HWY_INLINE void find_steps(const RowsToPrepare& some, float step, float* steps) {
+  Vector squares[kLanes];
+  Vector peaks[kLanes];
+  for (int64_t row = 0; row < some.rows; ++row) {
+    Vector sum = splat(0);
+    Vector other_sum = splat(0);
+    Vector peak = splat(0);
+    for_vectors(0, some.depth, [&](auto io, int64_t k) INFERRY_INLINE_LAMBDA {
+      const Vector x = io.load(some.x + row * some.x_stride + k);
+      sum = std::exchange(other_sum, hn::MulAdd(x, x, sum));
+      if constexpr (Pairs) peak = hn::Max(peak, hn::Abs(x));
+    });
+    squares[row] = sum + other_sum;
+    if constexpr (Pairs) peaks[row] = peak;
+  }
+  const Vector totals = combine_each(squares, some.rows, kAdd);
+  Vector found = hn::Sqrt(totals) * splat(1 / kRowNorm);
+  if constexpr (Pairs) found = hn::Max(found, combine_each(peaks, some.rows, kMax) * splat(1 / kLargest));
+  const auto is_usual = hn::And(totals > splat(1e-30F), totals < splat(1e30F));
+  Whole::store(hn::IfThenElseZero(is_usual, step == 0 ? found : splat(step)), steps);
+  if (HWY_LIKELY(hn::AllTrue(Floats(), is_usual))) return;
+  for (int64_t row = 0; row < some.rows; ++row) {
+    if (steps[row] == 0) steps[row] = careful_step(some.x + row * some.x_stride, some.depth, step);
+  }
+}
+
+template <bool Pairs>
+HWY_INLINE void narrow_some(const RowsToPrepare some, float step) {
+  if (some.rows < 1) return;
+  const int64_t words = words_for(Form::narrow, some.depth);
+  HWY_ALIGN float steps[kLanes];
+  HWY_ALIGN float scales[kLanes];
+  find_steps<Pairs>(some, step, steps);
+  Whole::store(quotient(splat(1), Whole::load(steps)), scales);
+  Vector corrections[kLanes];
+  for (int64_t row = 0; row < some.rows; ++row) {
+    const float* const x = some.x + row * some.x_stride;
+    float* const out = some.out + row * some.out_stride;
+    const Vector scale = splat(scales[row]);
+    Vector correction = splat(0);
+    const auto narrow = [&](auto low, auto high, int64_t j) INFERRY_INLINE_LAMBDA {
+      const Vector word = to_word(low.load(x + j), high.load(x + words + j), scale);
+      if constexpr (Pairs) correction = less_products(correction, word, partners_of(word));
+      low.store(word, out + j);
+    };
+    int64_t j = 0;
+    for (; j + kLanes <= some.depth / 2; j += kLanes) narrow(Whole(), Whole(), j);
+    if (j < words) narrow(Part{words - j}, Part{some.depth / 2 - j}, j);
+    out[words] = steps[row];
+    if constexpr (Pairs) corrections[row] = correction;
+  }
+  if constexpr (Pairs) {
+    const auto add_words = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA {
+      return hn::BitCast(Floats(), hn::BitCast(Words(), a) + hn::BitCast(Words(), b));
+    };
+    Whole::store(combine_each(corrections, some.rows, add_words), steps);
+    for (int64_t row = 0; row < some.rows; ++row) some.out[row * some.out_stride + words + 1] = steps[row];
+  }
+}
+
+void NarrowRows(const RowsToPrepare& all, float step) {
+  const bool pairs = kCanPair && isa().pairs_products;
+  const int64_t most = rows_at_once(all.depth);
+  for (int64_t row = 0; row < all.rows; row += most)
+    pairs ? narrow_some<kCanPair>(all.part(row, most), step) : narrow_some<false>(all.part(row, most), step);
+}
+
+void CorrectPanel(float* panel, int64_t words, int64_t width) {
+  for (float* column = panel; column < panel + width; column += kLanes) {
+    Vector correction = splat(0);
+    for (int64_t j = 0; j + 1 < words; j += 2)
+      correction = less_products(correction, Whole::load(column + j * width), Whole::load(column + (j + 1) * width));
+    Whole::store(correction, column + (words + 1) * width);
+  }
 }
 
 void NarrowPanel(const float* panel, int64_t depth, int64_t width, float* out) {
-  const int64_t pairs = narrow_depth(depth) - 1;
+  const int64_t words = words_for(Form::narrow, depth);
   for (int64_t column = 0; column < width; column += kLanes) {
     const auto row = [&](int64_t k) INFERRY_INLINE_LAMBDA {
       return k < depth ? Whole::load(panel + k * width + column) : splat(0);
@@ -75,8 +138,8 @@ void NarrowPanel(const float* panel, int64_t depth, int64_t width, float* out) {
     Vector squares = splat(0);
     for (int64_t k = 0; k < depth; ++k) squares = hn::MulAdd(row(k) * per_peak, row(k) * per_peak, squares);
     const Vector scale = per_peak * at_most(splat(kLargest), splat(kColumnNorm) / hn::Sqrt(squares));
-    for (int64_t j = 0; j < pairs; ++j) Whole::store(to_word(row(j), row(pairs + j), scale), out + j * width + column);
-    Whole::store(quotient(splat(1), scale), out + pairs * width + column);
+    for (int64_t j = 0; j < words; ++j) Whole::store(to_word(row(j), row(words + j), scale), out + j * width + column);
+    Whole::store(quotient(splat(1), scale), out + words * width + column);
   }
 }
 
@@ -87,7 +150,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace inferry::cpu {
 
-HWY_EXPORT(NarrowRow);
+HWY_EXPORT(NarrowRows);
+HWY_EXPORT(CorrectPanel);
 HWY_EXPORT(NarrowPanel);
 
 bool narrowing_pays(int64_t depth, int64_t columns) {
@@ -95,15 +159,21 @@ bool narrowing_pays(int64_t depth, int64_t columns) {
   return isa().has_narrow_products && depth >= 32 && depth <= 40'000 && columns >= 32;
 }
 
-void narrow_row(const float* x, int64_t depth, float step, float* out) {
-  HWY_DYNAMIC_DISPATCH(NarrowRow)(x, depth, step, out);
+void narrow_rows(const RowsToPrepare& rows, float step) { HWY_DYNAMIC_DISPATCH(NarrowRows)(rows, step); }
+
+void correct_narrow_matrix(float* packed, int64_t depth, int64_t columns) {
+  for_each_panel(columns, [&](int64_t column, int64_t width) {
+    HWY_DYNAMIC_DISPATCH(CorrectPanel)(packed + column * stored_depth(Form::narrow, depth),
+                                       words_for(Form::narrow, depth), width);
+  });
 }
 
 void narrow_matrix(const float* packed, int64_t depth, int64_t columns, float* out) {
-  for (int64_t column = 0; column < columns; column += isa().panel_width) {
-    const int64_t width = round_up(std::min(isa().panel_width, columns - column), isa().lanes);
-    HWY_DYNAMIC_DISPATCH(NarrowPanel)(packed + column * depth, depth, width, out + column * narrow_depth(depth));
-  }
+  for_each_panel(columns, [&](int64_t column, int64_t width) {
+    HWY_DYNAMIC_DISPATCH(NarrowPanel)(packed + column * depth, depth, width,
+                                      out + column * stored_depth(Form::narrow, depth));
+  });
+  correct_narrow_matrix(out, depth, columns);
 }
 
 }  // namespace inferry::cpu

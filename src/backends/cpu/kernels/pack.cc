@@ -9,7 +9,12 @@ namespace inferry::cpu {
 
 int64_t packed_size(int64_t depth, int64_t columns) { return depth * round_up(columns, isa().lanes); }
 
-void pack(const MatrixSource& source, float* packed) {
+void for_each_panel(int64_t columns, FunctionRef<void(int64_t, int64_t)> visit) {
+  for (int64_t column = 0; column < columns; column += isa().panel_width)
+    visit(column, round_up(std::min(isa().panel_width, columns - column), isa().lanes));
+}
+
+void pack(const MatrixSource& source, float* packed, int64_t spare_rows) {
   const int64_t depth = source.segments * source.length;
   for (int64_t column = 0; column < source.columns; column += isa().panel_width) {
     const int64_t columns = std::min(isa().panel_width, source.columns - column);
@@ -28,6 +33,7 @@ void pack(const MatrixSource& source, float* packed) {
         }
       }
     }
+    packed += spare_rows * width;
   }
 }
 

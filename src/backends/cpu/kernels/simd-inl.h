@@ -34,6 +34,9 @@ inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
 inline constexpr bool kHasNarrowProducts =
     (HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4) || (HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON);
 
+// Whether this target has the kernels of pairing.h.
+inline constexpr bool kCanPair = HWY_TARGET <= HWY_AVX3;
+
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 
 // Stops GCC from loading the value again for each instruction that uses it.
@@ -185,6 +188,36 @@ HWY_INLINE void activate(Vector* values, const Activation& activation, Load load
 }
 
 HWY_INLINE float sum_of_lanes(Vector value) { return hn::GetLane(hn::SumOfLanes(Floats(), value)); }
+
+// Combines the lanes of vectors[i] into lane i, for the first `count` of kLanes vectors. For many, that takes a third
+// of the instructions that each would take alone.
+template <int Vectors = kLanes, class Combine>
+HWY_INLINE Vector combine_each(const Vector* vectors, [[maybe_unused]] int64_t count,
+                               [[maybe_unused]] Combine combine) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (Vectors > 1) {
+    constexpr int kHalf = Vectors / 2;
+    const Vector low = combine_each<kHalf>(vectors, count, combine);
+    const Vector high = count > kHalf ? combine_each<kHalf>(vectors + kHalf, count - kHalf, combine) : low;
+    return combine(hn::ConcatEven(Floats(), high, low), hn::ConcatOdd(Floats(), high, low));
+  }
+#endif
+  return *vectors;
+}
+inline constexpr auto kAdd = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA { return a + b; };
+inline constexpr auto kMax = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA { return hn::Max(a, b); };
+
+// How many rows to measure and then scale together, so that they are still in the first-level cache the second time.
+HWY_INLINE int64_t rows_at_once(int64_t depth) { return HWY_MIN(4096 / depth + 1, kLanes); }
+
+// Each odd lane moves to the even one before it, and leaves a zero.
+HWY_INLINE Vector partners_of(Vector x) {
+#if HWY_TARGET == HWY_SCALAR
+  return hn::Xor(x, x);
+#else
+  return hn::BitCast(Floats(), hn::ShiftRight<32>(hn::BitCast(hn::Repartition<uint64_t, Floats>(), x)));
+#endif
+}
 
 }  // namespace inferry::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -35,8 +35,8 @@ float step_of(const std::vector<float>& weights) {
 }  // namespace
 
 bool whole_matrix(const float* packed, int64_t depth, int64_t columns, float* out) {
-  const int64_t pairs = narrow_depth(depth) - 1;
-  std::vector<float> weights(2 * pairs);
+  const int64_t words = words_for(Form::narrow, depth);
+  std::vector<float> weights(2 * words);
   for (int64_t first = 0; first < columns; first += isa().panel_width) {
     const int64_t width = round_up(std::min(isa().panel_width, columns - first), isa().lanes);
     for (int64_t column = 0; column < width; ++column) {
@@ -46,12 +46,13 @@ bool whole_matrix(const float* packed, int64_t depth, int64_t columns, float* ou
       const auto whole = [&, per_step = 1.0 / step](int64_t k) {
         return static_cast<int16_t>(nearest(weights[k] * per_step));
       };
-      float* const words = out + first * (pairs + 1) + column;
-      for (int64_t j = 0; j < pairs; ++j)
-        std::memcpy(words + j * width, std::array{whole(j), whole(pairs + j)}.data(), sizeof(float));
-      words[pairs * width] = step;
+      float* const place = out + first * (words + kTrailerWords) + column;
+      for (int64_t j = 0; j < words; ++j)
+        std::memcpy(place + j * width, std::array{whole(j), whole(words + j)}.data(), sizeof(float));
+      place[words * width] = step;
     }
   }
+  correct_narrow_matrix(out, depth, columns);
   return true;
 }
 

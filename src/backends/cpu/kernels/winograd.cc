@@ -132,8 +132,14 @@ HWY_INLINE void measure_column(WinogradPatch& patch, int x, const float* sensiti
       }
     });
   }
-  INFERRY_UNROLL
-  for (int y = 0; y < N; ++y) patch.energies[x * N + y] = sum_of_lanes(sums[y]);
+  if constexpr (kLanes >= N) {
+    HWY_ALIGN float totals[kLanes];
+    Whole::store(combine_each(sums, N, kAdd), totals);
+    std::copy_n(totals, N, &patch.energies[x * N]);
+  } else {
+    INFERRY_UNROLL
+    for (int y = 0; y < N; ++y) patch.energies[x * N + y] = sum_of_lanes(sums[y]);
+  }
 }
 
 template <int M>

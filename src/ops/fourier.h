@@ -4,8 +4,8 @@
 
 namespace inferry {
 
-// The discrete Fourier transform of [..., n, 2], whose last axis holds real and imaginary parts. The inverse divides by
-// n.
+// The discrete Fourier transform of [..., n, 2], whose last axis holds real and imaginary parts, or of the real signals
+// [..., n, 1]. The result is complex. The inverse divides by n.
 struct Fourier {
   static constexpr std::string_view name = "Fourier";
   bool inverse = false;

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "base/with_room.h"
 #include "ops/elementwise.h"
 #include "ops/rows.h"
@@ -39,7 +41,9 @@ void Select::evaluate(Eval& io) const {
     T* out = io.output().data<T>();
     for_each_row(io.output().shape(), {io.input(0).shape(), io.input(1).shape(), io.input(2).shape()}, [=](Row row) {
       for (int64_t i = 0; i < row.count; ++i) {
-        out[row.first + i] = with_room(condition[row.at(0, i)] ? if_true[row.at(1, i)] : if_false[row.at(2, i)]);
+        // A branch would be mispredicted at every other element of a mask that follows the data.
+        const std::array choices{if_false + row.at(2, i), if_true + row.at(1, i)};
+        out[row.first + i] = with_room(*choices[condition[row.at(0, i)] ? 1 : 0]);
       }
     });
   });

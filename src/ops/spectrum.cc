@@ -12,10 +12,12 @@ Value with_length(Builder& b, Value x, int axis, Value length) {
   return pad(b, x, axis, integer(b, 0), sub(b, length, size_of(b, x, axis)), zero(b, x.element()));
 }
 
+Value as_complex(Builder& b, Value x) { return with_length(b, x, x.rank() - 1, integer(b, 2)); }
+
 Value fourier_transform(Builder& b, Value signal, bool inverse, bool one_sided) {
   const int axis = signal.rank() - 2;
   if (signal.dims().back().fixed().value_or(1) > 2) throw invalid("the signal's last axis must have size 1 or 2");
-  const Value spectrum = b.emit(Fourier{inverse}, {with_length(b, signal, axis + 1, integer(b, 2))});
+  const Value spectrum = b.emit(Fourier{inverse}, {signal.dims().back() == 1 ? signal : as_complex(b, signal)});
   return one_sided ? slice(b, spectrum, axis, integer(b, 0), half_spectrum_length(b, size_of(b, signal, axis)))
                    : spectrum;
 }

@@ -9,6 +9,8 @@ namespace inferry {
 Value half_spectrum_length(Builder& b, Value length);
 // Pads with zeros, or crops.
 Value with_length(Builder& b, Value x, int axis, Value length);
+// Gives [..., 1] its imaginary parts.
+Value as_complex(Builder& b, Value x);
 // The signal is [..., n, 1 or 2].
 Value fourier_transform(Builder& b, Value signal, bool inverse, bool one_sided);
 // The signal [..., length, 1] that has this one-sided spectrum.

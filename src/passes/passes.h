@@ -7,6 +7,9 @@ namespace inferry {
 // Drops nodes that change nothing, and recognises what exporters spell out.
 std::vector<Rule> simplification_rules();
 
+// Those of the above that recognise activations.
+std::vector<Rule> activation_rules();
+
 // Drops data movement that other movement undoes, or that leaves its input as it was.
 std::vector<Rule> movement_rules();
 

@@ -14,6 +14,11 @@ inline bool is_binary(Value value, BinaryKind kind) {
   return op != nullptr && op->kind == kind;
 }
 
+inline bool is_unary(Value value, const Unary& wanted) {
+  const auto* op = value.made_by<Unary>();
+  return op != nullptr && *op == wanted;
+}
+
 // The two operands, if this kind of Binary makes the value. Otherwise none.
 Values operands_of(Value value, BinaryKind kind);
 

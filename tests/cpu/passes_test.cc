@@ -165,6 +165,23 @@ TEST(Passes, SpelledOutLayerNormAndSwishAreRecognised) {
   });
 }
 
+TEST(Passes, SpelledOutPreluIsRecognisedButNotItsMirror) {
+  for_trials(24, [](Trial& t) {
+    t.data({3, 40});
+    const BinaryKind kind = t.pick({BinaryKind::less, BinaryKind::less_equal});
+    const bool tests_negative = t.one_in(2);
+    const bool scales_first = t.one_in(2);
+    const auto spelled = [&](Builder& b, const Values& in) {
+      const Value nought = zero(b, ElementType::f32);
+      const Value test = tests_negative ? binary(b, kind, in[0], nought) : binary(b, kind, nought, in[0]);
+      const Value scaled = mul(b, pattern(b, {40}), in[0]);
+      return Values{b.emit(Select{}, {test, scales_first ? scaled : in[0], scales_first ? in[0] : scaled})};
+    };
+    t.expect_close(spelled, 0, 1e-37);
+    EXPECT_EQ(t.kernels() == "Chain prelu\n", tests_negative == scales_first) << t.kernels();
+  });
+}
+
 TEST(Passes, SpelledOutHardSwishIsRecognised) {
   for_trials(4, [](Trial& t) {
     for (float& value : t.data({3, 40}).values<float>()) value *= 5;

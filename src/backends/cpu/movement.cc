@@ -31,7 +31,11 @@ void evaluate_fast(const Gather& op, Eval& io) {
   const int64_t rows = data.dim(op.axis);
   const int64_t width = data.shape().count(op.axis + 1, data.rank());
   auto* const offsets = io.scratch<int64_t>(count);
-  for (int64_t i = 0; i < count; ++i) offsets[i] = op.checked_row(index_value(indices, i), i, rows) * width;
+  const int64_t* const wide = indices.type() == ElementType::i64 ? indices.data<int64_t>() : nullptr;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t index = wide != nullptr ? wide[i] : index_value(indices, i);
+    offsets[i] = (index >= 0 && index < rows ? index : op.checked_row(index, i, rows)) * width;
+  }
 
   parallel_ranges(io, io.output().size() / width, width, [&](int64_t first, int64_t last, int /*worker*/) {
     const float* block = data.data<float>() + first / count * rows * width;

@@ -9,6 +9,7 @@
 #include "ops/fourier.h"
 #include "ops/matmul.h"
 #include "ops/search.h"
+#include "ops/spectrum.h"
 #include "ops/strings.h"
 #include "ops/text.h"
 
@@ -151,6 +152,7 @@ class MathSpeller {
   }
 
   Values operator()(const Site& s, const Fourier& op) const {
+    if (s.input(0).dims().back() == 1) return {s.builder().emit(op, {as_complex(s.builder(), s.input(0))})};
     if (s.input(0).rank() == 2)
       return {squeeze(s.builder(), s.builder().emit(op, {with_rank(s.builder(), s.input(0), 3)}), {0})};
     if (opset_ >= 20) return s.on({s.input(0), omitted(s), integer(s.builder(), -2)}, "DFT", {{"inverse", op.inverse}});

@@ -9,6 +9,7 @@
 #include "ops/fourier.h"
 #include "ops/matmul.h"
 #include "ops/search.h"
+#include "ops/spectrum.h"
 #include "passes/patterns.h"
 
 namespace inferry::conversion {
@@ -155,7 +156,8 @@ Values spell(const Site& s, const TopK& op) {
 }
 
 Values spell(const Site& s, const Fourier& op) {
-  return s.on({s.input(0), integers(s.builder(), {s.input(0).rank() - 2})}, {op.inverse ? "IDFT" : "DFT", 7});
+  const Value x = s.input(0).dims().back() == 1 ? as_complex(s.builder(), s.input(0)) : s.input(0);
+  return s.on({x, integers(s.builder(), {x.rank() - 2})}, {op.inverse ? "IDFT" : "DFT", 7});
 }
 
 }  // namespace

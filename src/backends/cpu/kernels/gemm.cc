@@ -155,6 +155,27 @@ HWY_INLINE void add_paired_products(RowOf row_of, const float* b, Vector* sums) 
     asm volatile("" ::: "memory");  // The rows are to be loaded again, not kept.
   }
 }
+
+// A panel of one vector has too few sums to keep the multipliers busy, unless they take two steps side by side.
+template <int Rows, int Halves, class RowOf>
+HWY_INLINE void add_thin_products(RowOf row_of, const float* b, int64_t depth, Vector* sums) {
+  Vector halves[Rows][Halves];
+  INFERRY_UNROLL
+  for (int i = 0; i < Rows * Halves; ++i) halves[i / Halves][i % Halves] = splat(0);
+  for (int64_t k = 0; k < depth; k += 2, b += 2 * kLanes) {
+    Vector weights[Halves];
+    INFERRY_UNROLL
+    for (int half = 0; half < Halves; ++half) weights[half] = two_steps(b, b + kLanes, half);
+    INFERRY_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const Vector x = splat_two(row_of(r) + k);
+      INFERRY_UNROLL
+      for (int half = 0; half < Halves; ++half) halves[r][half] = hn::MulAdd(x, weights[half], halves[r][half]);
+    }
+  }
+  INFERRY_UNROLL
+  for (int r = 0; r < Rows; ++r) sums[r] = sums[r] + add_steps(halves[r][0], halves[r][Halves - 1]);
+}
 #endif
 
 #if HWY_TARGET == HWY_NEON
@@ -248,6 +269,16 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   uintptr_t ahead = strip.ahead;
   const int64_t ahead_step = strip.ahead_step;
   const float* const end = upper + strip.depth;
+#if HWY_TARGET <= HWY_AVX3
+  if constexpr (Kind == Operands::floats && Vectors == 1) {
+    const int64_t steps = strip.depth / 2 * 2;
+    last.lanes > kLanes / 2 ? add_thin_products<Rows, 2>(row_of, b, steps, sums)
+                            : add_thin_products<Rows, 1>(row_of, b, steps, sums);
+    upper += steps;
+    lower += steps;
+    b += steps * kWidth;
+  }
+#endif
   for (const float* const even = kMayPair && !pairs ? upper : end - strip.depth % 2; upper != even;
        upper += 2, lower += 2, b += 2 * kWidth) {
     INFERRY_UNROLL

@@ -16,10 +16,14 @@ namespace inferry::cpu::HWY_NAMESPACE {
 namespace {
 
 // Each of these stands for one vector of outputs, and says what it multiplies for each input of a group.
+struct OneInputAtOnce {
+  static constexpr int kInputsAtOnce = 1;    // Taking several spares loads of the pixels' addresses.
+  static constexpr int kInputsInVector = 1;  // See two_steps().
+};
 
 // Every lane has its own filter.
 template <class Access>
-struct Depthwise {
+struct Depthwise : OneInputAtOnce {
   Access io;
   int64_t channel;
   const float* weights;
@@ -33,7 +37,7 @@ struct Depthwise {
 };
 
 // The vector holds several groups.
-struct SmallGroups {
+struct SmallGroups : OneInputAtOnce {
   Whole io;
   int64_t channel;
   const float* weights;
@@ -51,7 +55,10 @@ struct SmallGroups {
 };
 
 // The vector lies within one group, and its weights are padded.
+template <int AtOnce, int InVector>
 struct OneGroup {
+  static constexpr int kInputsAtOnce = AtOnce;
+  static constexpr int kInputsInVector = InVector;
   Some io;
   int64_t channel;
   const float* weights;
@@ -59,14 +66,33 @@ struct OneGroup {
   int64_t size;
   int64_t first_input;
 
-  int64_t inputs() const { return size; }
+  int64_t inputs() const { return AtOnce == 3 ? 3 : size; }
   HWY_INLINE auto reader(int64_t input) const {
-    return [at = first_input + input](const float* pixel) INFERRY_INLINE_LAMBDA { return splat(pixel[at]); };
+    return [at = first_input + input](const float* pixel) INFERRY_INLINE_LAMBDA {
+#if HWY_TARGET <= HWY_AVX3
+      if constexpr (InVector == 2) return splat_two(pixel + at);
+#endif
+      return splat(pixel[at]);
+    };
   }
-  static HWY_INLINE Vector weights_at(const float* row) { return Whole::load(row); }
+  HWY_INLINE Vector weights_at(const float* row) const {
+#if HWY_TARGET <= HWY_AVX3
+    if constexpr (InVector == 2) return two_steps(row, row + weight_stride, 0);
+#endif
+    return Whole::load(row);
+  }
 };
 
-enum class Kind : uint8_t { depthwise, small_groups, one_group };
+// The last three are one_group where the registers allow more: for three inputs, for fours, and for fours with few
+// outputs.
+enum class Kind : uint8_t { depthwise, small_groups, one_group, of_three, by_fours, by_twos_in_half };
+
+template <Kind How>
+using OneGroupFor = OneGroup<How == Kind::of_three          ? 3
+                             : How == Kind::by_fours        ? 4
+                             : How == Kind::by_twos_in_half ? 2
+                                                            : 1,
+                             How == Kind::by_twos_in_half ? 2 : 1>;
 
 // A tile is `Cells` neighbouring outputs. Its table points to the pixels that it reads, or to zeros for padding, in
 // runs. A run serves `Taps` neighbouring taps, whose windows overlap so that a pixel is loaded once for all of them.
@@ -76,6 +102,8 @@ struct Tiling {
 
   template <class Outputs>
   static HWY_INLINE void convolve(const ConvLine& line, const Outputs& outputs, int64_t shift, int64_t cell) {
+    constexpr int kAtOnce = Outputs::kInputsAtOnce;
+    constexpr int kInVector = Outputs::kInputsInVector;
     const auto io = outputs.io;
     const int64_t channels = line.all_channels;
     const int64_t runs = line.along.size / Taps;
@@ -83,31 +111,39 @@ struct Tiling {
     Vector sums[Cells];
     const Vector bias = io.load(line.finish.bias + outputs.channel);
     INFERRY_UNROLL
-    for (int i = 0; i < Cells; ++i) sums[i] = bias;
+    for (int i = 0; i < Cells; ++i) sums[i] = kInVector == 1 ? bias : splat(0);
 
     const float* const* pixels = line.table;
     for (const InputLine& image_line : line.inputs) {
       const float* weights = outputs.weights + image_line.first_tap * tap_stride;
       for (int64_t run = 0; run < runs; ++run, pixels += kSpan, weights += Taps * tap_stride) {
-        for (int64_t input = 0; input < outputs.inputs(); ++input) {
-          const auto read = outputs.reader(input);
-          Vector filter[Taps];
+        for (int64_t input = 0; input < outputs.inputs(); input += int64_t{kAtOnce} * kInVector) {
+          Vector filter[kAtOnce][Taps];
           INFERRY_UNROLL
-          for (int tap = 0; tap < Taps; ++tap)
-            filter[tap] = outputs.weights_at(weights + tap * tap_stride + input * outputs.weight_stride);
+          for (int i = 0; i < kAtOnce * Taps; ++i) {
+            filter[i / Taps][i % Taps] = outputs.weights_at(
+                weights + i % Taps * tap_stride + (input + int64_t{i / Taps} * kInVector) * outputs.weight_stride);
+          }
           INFERRY_UNROLL
           for (int column = 0; column < kSpan; ++column) {
-            Vector x = read(pixels[column] + shift);
-            keep_in_register(x);
             INFERRY_UNROLL
-            for (int i = 0; i < Cells; ++i) {
-              const int tap = column - i * Stride;
-              if (tap >= 0 && tap < Taps) sums[i] = hn::MulAdd(x, filter[tap], sums[i]);
+            for (int step = 0; step < kAtOnce; ++step) {
+              Vector x = outputs.reader(input + int64_t{step} * kInVector)(pixels[column] + shift);
+              keep_in_register(x);
+              INFERRY_UNROLL
+              for (int i = 0; i < Cells; ++i) {
+                const int tap = column - i * Stride;
+                if (tap >= 0 && tap < Taps) sums[i] = hn::MulAdd(x, filter[step][tap], sums[i]);
+              }
             }
           }
         }
       }
     }
+#if HWY_TARGET <= HWY_AVX3
+    INFERRY_UNROLL
+    for (int i = 0; i < Cells && kInVector == 2; ++i) sums[i] = bias + add_steps(sums[i], sums[i]);
+#endif
 
     const int64_t count = line.cells - cell;
     const int64_t offset = cell * channels + outputs.channel;
@@ -129,32 +165,32 @@ struct Tiling {
 
   template <Kind How>
   static HWY_INLINE void convolve_all(const ConvLine& line, int64_t shift, int64_t cell) {
-    if constexpr (How == Kind::one_group) {
+    if constexpr (How >= Kind::one_group) {
       const int64_t depth = line.taps * line.group_inputs;
       const int64_t padded = round_up(line.group_outputs, kLanes);
       for (int64_t group = 0; group * line.group_outputs < line.all_channels; ++group) {
         for (int64_t column = 0; column < padded; column += kLanes) {
           const int64_t panel = column / kPanelWidth * kPanelWidth;
-          const OneGroup outputs{Some(0, line.group_outputs - column),
-                                 group * line.group_outputs + column,
-                                 line.weights + (group * padded + panel) * depth + column - panel,
-                                 std::min(kPanelWidth, padded - panel),
-                                 line.group_inputs,
-                                 group * line.group_inputs};
+          const OneGroupFor<How> outputs{Some(0, line.group_outputs - column),
+                                         group * line.group_outputs + column,
+                                         line.weights + (group * padded + panel) * depth + column - panel,
+                                         std::min(kPanelWidth, padded - panel),
+                                         line.group_inputs,
+                                         group * line.group_inputs};
           convolve(line, outputs, shift, cell);
         }
       }
     } else if (Taps == 1 && line.channels < kLanes) {
       if constexpr (Taps == 1 && How == Kind::depthwise)
-        convolve(line, Depthwise<Part>{{line.channels}, 0, line.weights, line.all_channels}, shift, cell);
+        convolve(line, Depthwise<Part>{{}, {line.channels}, 0, line.weights, line.all_channels}, shift, cell);
     } else {
       for (int64_t first = 0; first < line.channels; first += kLanes) {
         const int64_t channel = std::min(first, line.channels - kLanes);  // The last vector overlaps the one before it.
         if constexpr (How == Kind::depthwise) {
-          convolve(line, Depthwise<Whole>{{}, channel, line.weights + channel, line.all_channels}, shift, cell);
+          convolve(line, Depthwise<Whole>{{}, {}, channel, line.weights + channel, line.all_channels}, shift, cell);
         } else {
-          convolve(line, SmallGroups{{}, channel, line.weights + channel, line.all_channels, line.group_inputs}, shift,
-                   cell);
+          convolve(line, SmallGroups{{}, {}, channel, line.weights + channel, line.all_channels, line.group_inputs},
+                   shift, cell);
         }
       }
     }
@@ -197,7 +233,7 @@ template <Kind How>
 void run_as(const ConvLine& line) {
   const WindowAxis& along = line.along;
   if constexpr (kLanes > 1) {
-    if (along.dilation == 1 && (How == Kind::one_group || line.channels >= kLanes)) {
+    if (along.dilation == 1 && (How >= Kind::one_group || line.channels >= kLanes)) {
       if (along.size % 3 == 0 && along.stride == 1) return run_tiled<How, 3, 1>(line);
       if (along.size % 3 == 0 && along.stride == 2) return run_tiled<How, 3, 2>(line);
       if constexpr (How != Kind::small_groups) {
@@ -209,10 +245,15 @@ void run_as(const ConvLine& line) {
       }
     }
   }
-  if constexpr (How != Kind::one_group) Tiling<1, 1, 8>::run<How>(line);
+  if constexpr (How < Kind::one_group) Tiling<1, 1, 8>::run<How>(line);
 }
 
 void ConvolveLine(const ConvLine& line) {
+#if HWY_TARGET <= HWY_AVX3
+  if (!line.is_lanewise && line.group_inputs == 3) return run_as<Kind::of_three>(line);
+  if (!line.is_lanewise && line.group_inputs % 4 == 0)
+    return line.group_outputs <= kLanes / 2 ? run_as<Kind::by_twos_in_half>(line) : run_as<Kind::by_fours>(line);
+#endif
   if constexpr (kLanes > 1) {
     if (!line.is_lanewise) return run_as<Kind::one_group>(line);
     if (line.group_inputs > 1) return run_as<Kind::small_groups>(line);
@@ -235,7 +276,15 @@ bool has_line_tiling(const WindowAxis& along) {
 }
 
 int64_t line_table_size(int64_t taps) { return 8 * taps; }
-void convolve_line(const ConvLine& line) { HWY_DYNAMIC_DISPATCH(ConvolveLine)(line); }
+
+void convolve_line(const ConvLine& line) {
+#if HWY_TARGETS & HWY_AVX2
+  // The tilings need a whole vector of channels.
+  if (line.is_lanewise && line.group_inputs == 1 && line.channels < isa().lanes && line.channels >= 8)
+    return N_AVX2::ConvolveLine(line);
+#endif
+  HWY_DYNAMIC_DISPATCH(ConvolveLine)(line);
+}
 
 }  // namespace inferry::cpu
 #endif

@@ -210,6 +210,23 @@ inline constexpr auto kMax = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA { retu
 // How many rows to measure and then scale together, so that they are still in the first-level cache the second time.
 HWY_INLINE int64_t rows_at_once(int64_t depth) { return HWY_MIN(4096 / depth + 1, kLanes); }
 
+#if HWY_TARGET <= HWY_AVX3
+// With few outputs, a vector holds two steps along the depth for each of eight. Half 0 is the first eight of a row.
+HWY_INLINE Vector splat_two(const float* from) {
+  double both = 0;
+  hwy::CopyBytes<sizeof both>(from, &both);
+  return hn::BitCast(Floats(), hn::Set(hn::Repartition<double, Floats>(), both));
+}
+HWY_INLINE Vector two_steps(const float* first, const float* second, int half) {
+  const __m512i lanes = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  const __m512i chosen = _mm512_add_epi32(lanes, _mm512_set1_epi32(8 * half));
+  return {_mm512_permutex2var_ps(Whole::load(first).raw, chosen, Whole::load(second).raw)};
+}
+HWY_INLINE Vector add_steps(Vector half0, Vector half1) {
+  return hn::ConcatEven(Floats(), half1, half0) + hn::ConcatOdd(Floats(), half1, half0);
+}
+#endif
+
 // Each odd lane moves to the even one before it, and leaves a zero.
 HWY_INLINE Vector partners_of(Vector x) {
 #if HWY_TARGET == HWY_SCALAR

@@ -5,6 +5,7 @@ speed       each model at batch 1 and at a large batch, on 1 and 2 threads
 start       the time from the file to the first answer, and peak memory
 fast        `--precision fast`, on trained weights too
 wide        one row for each of many other models
+avx2        both sets against OpenVINO, with AVX2 forced on each side. ONNX Runtime has no such switch
 scaling     ten times the batch, the length and the nodes
 interfaces  one model through C++, the command line, Python, Java, REST, gRPC and Spark
 
@@ -24,7 +25,7 @@ import interfaces
 import scaling
 from results import TOLERANCE, Row, print_table, relative_error, write_chart, write_section
 from runtimes import PROGRAM, Workload, peers_of
-from turns import Outcome, race
+from turns import Outcome, quickest_starts, race
 from workloads import workloads
 
 HEADLINE = ["ssd", "unet", "bilstm", "bigru", "resnet18", "resnet50", "yolo", "mobilenet_v2", "mobilenet_v3_large"]
@@ -38,6 +39,7 @@ DEFAULT_MODELS = {
     "start": ["ssd", "bilstm", "resnet50", "mobilenet_v2", "minilm"],
     "fast": [*HEADLINE, *TRAINED],
     "wide": [*UNTUNED, *QUANTISED],
+    "avx2": [*HEADLINE, *UNTUNED],
 }
 
 
@@ -91,12 +93,12 @@ class Benchmark:
     def start(self) -> Iterator[Row]:
         yield ["Model", "inferry", "With no weight growth", "ONNX Runtime", "OpenVINO"]
         for work in self.models("start", [1]):
-            ours, peers = self.race(work, ["inferry", "inferry, no growth"], self.args.threads[-1])
-            self.checked_error(work, ours[1], peers)
-            yield [
-                work.name,
-                *(f"{one.first_answer_ms:.0f} ms, {one.peak_mb:.0f} MB" for one in [*ours, *peers.values()]),
-            ]
+            entries = {name: (name, work) for name in ["inferry", "inferry, no growth", *peers_of(work)]}
+            outcomes = quickest_starts(entries, self.args.threads[-1], self.args.rounds)
+            if len(outcomes) < len(entries):
+                raise ValueError(f"{work.name} does not run on every runtime")
+            self.checked_error(work, outcomes["inferry, no growth"], {name: outcomes[name] for name in peers_of(work)})
+            yield [work.name, *(f"{one.first_answer_ms:.0f} ms, {one.peak_mb:.0f} MB" for one in outcomes.values())]
 
     def fast(self) -> Iterator[Row]:
         yield ["Model", "ms", "Peer in float32", "Ratio", "Error", "Ratio to OpenVINO in bfloat16", "Its error"]
@@ -134,6 +136,17 @@ class Benchmark:
             speeds = [f"{ours.ms:.3g}", name, f"{best.ms:.3g}", f"{best.ms / ours.ms:.2f}x"]
             yield [work.name, *speeds, self.checked_error(work, ours, peers)]
 
+    def avx2(self) -> Iterator[Row]:
+        yield ["Model", "ms", "OpenVINO", "Ratio", "Error"]
+        for work in self.models("avx2", [1]):
+            entries = {name: (name, work) for name in ("inferry, AVX2", "OpenVINO, AVX2")}
+            peers = race(entries, self.args.threads[0], self.args.rounds, self.args.seconds)
+            if len(peers) < len(entries):
+                raise ValueError(f"{work.name} does not run on both with AVX2")
+            ours, peer = peers.pop("inferry, AVX2"), peers["OpenVINO, AVX2"]
+            speeds = [f"{ours.ms:.3g}", f"{peer.ms:.3g}", f"{peer.ms / ours.ms:.2f}x"]
+            yield [work.name, *speeds, self.checked_error(work, ours, peers)]
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -151,6 +164,7 @@ def main() -> int:
         "start": benchmark.start,
         "fast": benchmark.fast,
         "wide": benchmark.wide,
+        "avx2": benchmark.avx2,
         "scaling": lambda: scaling.rows(args.rounds, args.seconds),
         "interfaces": lambda: interfaces.rows(args.rounds, args.seconds),
     }

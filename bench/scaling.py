@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import onnx
 from results import Row
 from runtimes import Workload
-from turns import race
+from turns import quickest_starts, race
 from workloads import CACHE, made_up_case
 
 
@@ -37,6 +37,8 @@ def rows(rounds: int, seconds: float) -> Iterator[Row]:
     }
     yield ["Ten times the job", "Time", "First answer", "Peak memory"]
     for name, (less, more) in jobs.items():
-        small, large = race({"less": ("inferry", less), "more": ("inferry", more)}, 1, rounds, seconds).values()
-        growth = large.ms / small.ms, large.first_answer_ms / small.first_answer_ms, large.peak_mb / small.peak_mb
+        entries = {"less": ("inferry", less), "more": ("inferry", more)}
+        small, large = race(entries, 1, rounds, seconds).values()
+        sooner, later = (one.first_answer_ms for one in quickest_starts(entries, 1, rounds).values())
+        growth = large.ms / small.ms, later / sooner, large.peak_mb / small.peak_mb
         yield [name, *(f"{factor:.1f}x" for factor in growth)]

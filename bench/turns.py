@@ -74,6 +74,8 @@ class Contestant:
         job = {"runtime": runtime, "workload": asdict(work), "threads": threads, "answers": str(folder / "a.npz")}
         environment = os.environ | {"OMP_NUM_THREADS": str(threads), "ORT_DISABLE_TELEMETRY": "1"}
         environment |= {"PYTHONPATH": str(BUILD / "release/python"), "OPENBLAS_NUM_THREADS": "1"}
+        if runtime.endswith("AVX2"):
+            environment |= {"INFERRY_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
         self.log = folder / "log"
         self.process = stack.enter_context(
             subprocess.Popen(
@@ -118,6 +120,16 @@ def race(entries: dict[str, tuple[str, Workload]], threads: int, rounds: int, se
                 contestant.take_turn(seconds)
             order = order[1:] + order[:1]  # Nobody is always first.
         return {name: contestant.outcome for name, contestant in contestants.items()}
+
+
+def quickest_starts(entries: dict[str, tuple[str, Workload]], threads: int, rounds: int) -> dict[str, Outcome]:
+    """Starts each entry alone, several times over. A virtual machine may have to get idle memory back from its host."""
+    starts = {name: [race({name: entry}, threads, 1, 0) for _ in range(rounds)] for name, entry in entries.items()}
+    return {
+        name: min((one[name] for one in tries), key=lambda outcome: outcome.first_answer_ms)
+        for name, tries in starts.items()
+        if all(tries)
+    }
 
 
 if __name__ == "__main__":

@@ -13,10 +13,13 @@
 
 namespace inferry::cpu {
 
+// This keeps a value that would overflow in the transforms from hiding in a channel that the filter ignores.
+constexpr float kLeastSensitivity = 1e-12F;
+
 WinogradWeights::WinogradWeights(const Shape& shape, std::vector<float> sensitivity, const WeightStore& store)
     : outputs_(shape[0]), channels_(shape[1]), sensitivity_(std::move(sensitivity)), store_(store) {
   if (!pairing_pays(channels_, outputs_)) return;
-  balance_ = sensitivity_;
+  for (const float size : sensitivity_) balance_.push_back(size > kLeastSensitivity ? size : 0);
   make_balance(balance_);
 }
 
@@ -47,8 +50,7 @@ std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Ten
     }
     const float largest = std::ranges::max(sizes);
     if (!std::ranges::all_of(sizes, [](float size) { return std::isfinite(size); }) || largest == 0) return nullptr;
-    // The floor keeps a value that would overflow in the transforms from hiding in a channel that the filter ignores.
-    for (float& size : sizes) size = std::max(std::sqrt(size / largest), 1e-12F);
+    for (float& size : sizes) size = std::max(std::sqrt(size / largest), kLeastSensitivity);
     return std::make_shared<WinogradWeights>(weights.shape(), std::move(sizes), store);
   });
 }

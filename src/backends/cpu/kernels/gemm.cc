@@ -15,7 +15,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/gemm.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/kernels/simd-inl.h"
+#include "backends/cpu/kernels/products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace inferry::cpu::HWY_NAMESPACE {
@@ -26,6 +26,9 @@ namespace {
 constexpr int64_t kPieceFloats = (HWY_ARCH_ARM ? 2 : 16) * int64_t{1024};
 constexpr int kLineBytes = 64;
 constexpr int kLineFloats = kLineBytes / sizeof(float);
+
+// Weights are fetched ahead into the second-level cache. Under AVX-512 they stream faster by way of the first.
+constexpr int kLocality = HWY_TARGET <= HWY_AVX3 ? 3 : 2;
 
 struct alignas(kLineBytes) Line {
   float words[kLineFloats];
@@ -55,153 +58,6 @@ struct Strip {
   bool is_last;      // Of the depth's pieces.
   bool from_the_end;
 };
-
-// Narrow words hold two int16 each, and have sums of int32. VNNI multiplies and adds them in one instruction.
-enum class Operands : uint8_t { floats, narrow, narrow_by_vnni, narrow_paired, balanced };
-
-constexpr bool are_narrow(Operands kind) { return kind != Operands::floats && kind != Operands::balanced; }
-
-// About two rows in three pair their products, which keeps the adders as busy as the multipliers.
-constexpr bool is_paired(Operands kind, int rows, int row) {
-  return (kind == Operands::narrow_paired || kind == Operands::balanced) && rows > 2 &&
-         (rows == 5 ? row % 2 == 0 : row % 3 != 2);
-}
-
-#if HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON
-// Adds the products of each word of `weights` and one word of `pair`.
-template <int Lane>
-HWY_INLINE Vector add_narrow_lane(float32x2_t pair, Vector weights, Vector sum) {
-  const int32x4_t words = vreinterpretq_s32_f32(weights.raw);
-  const int16x4_t x = vreinterpret_s16_f32(pair);
-  const int32x4_t lower = vmlal_lane_s16(vreinterpretq_s32_f32(sum.raw), vmovn_s32(words), x, 2 * Lane);
-  return Vector(vreinterpretq_f32_s32(vmlal_lane_s16(lower, vshrn_n_s32(words, 16), x, 2 * Lane + 1)));
-}
-#endif
-
-// sum + x * weights. Left to itself, GCC regroups sums of whole numbers until it runs out of registers.
-template <Operands Kind>
-HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  if constexpr (Kind == Operands::balanced) {
-    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
-    return sum;
-  } else if constexpr (Kind == Operands::narrow_by_vnni || Kind == Operands::narrow_paired) {
-#if HWY_TARGET == HWY_AVX2
-    asm volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(x.raw), "x"(weights.raw));
-#else
-    asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
-#endif
-    return sum;
-  } else if constexpr (Kind == Operands::narrow) {
-    Vector product;
-    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-                 : "+v"(sum.raw), "=&v"(product.raw)
-                 : "v"(x.raw), "v"(weights.raw));
-    return sum;
-  }
-#elif HWY_ARCH_X86 && HWY_TARGET == HWY_SSE4
-  if constexpr (Kind == Operands::narrow) {
-    asm volatile("pmaddwd %2, %1\n\tpaddd %1, %0" : "+x"(sum.raw), "+&x"(x.raw) : "x"(weights.raw));
-    return sum;
-  }
-#elif HWY_ARCH_ARM_V7 && HWY_TARGET == HWY_NEON
-  if constexpr (Kind == Operands::narrow) return add_narrow_lane<0>(vget_low_f32(x.raw), weights, sum);
-#endif
-  return hn::MulAdd(x, weights, sum);
-}
-
-template <Operands Kind>
-HWY_INLINE Vector add_sums(Vector a, Vector b) {
-  if constexpr (are_narrow(Kind)) return hn::BitCast(Floats(), hn::BitCast(Words(), a) + hn::BitCast(Words(), b));
-  return a + b;
-}
-
-#if HWY_TARGET <= HWY_AVX3
-template <Operands Kind>
-HWY_INLINE Vector add_operands(Vector x, Vector weights) {
-  Vector sum;
-  if constexpr (are_narrow(Kind)) {
-    asm volatile("vpaddw %2, %1, %0" : "=v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
-  } else {
-    asm volatile("vaddps %2, %1, %0" : "=v"(sum.raw) : "v"(x.raw), "v"(weights.raw));
-  }
-  return sum;
-}
-
-// Two steps along the depth. The registers have room for just two vectors of each step's weights.
-template <Operands Kind, int Rows, int Vectors, class RowOf>
-HWY_INLINE void add_paired_products(RowOf row_of, const float* b, Vector* sums) {
-  INFERRY_UNROLL
-  for (int first = 0; first < Vectors; first += 2) {
-    const int count = std::min(Vectors - first, 2);
-    Vector weights[2][2];
-    INFERRY_UNROLL
-    for (int i = 0; i < 2 * count; ++i)
-      weights[i % 2][i / 2] = Whole::load(b + (i % 2 * Vectors + first + i / 2) * kLanes);
-    INFERRY_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const Vector x[2]{splat(row_of(r)[0]), splat(row_of(r)[1])};
-      INFERRY_UNROLL
-      for (int v = 0; v < count; ++v) {
-        Vector& sum = sums[r * Vectors + first + v];
-        if (is_paired(Kind, Rows, r)) {
-          const Vector left = add_operands<Kind>(x[0], weights[1][v]);
-          sum = add_product<Kind>(left, add_operands<Kind>(x[1], weights[0][v]), sum);
-        } else {
-          sum = add_product<Kind>(x[1], weights[1][v], add_product<Kind>(x[0], weights[0][v], sum));
-        }
-      }
-    }
-    asm volatile("" ::: "memory");  // The rows are to be loaded again, not kept.
-  }
-}
-
-// A panel of one vector has too few sums to keep the multipliers busy, unless they take two steps side by side.
-template <int Rows, int Halves, class RowOf>
-HWY_INLINE void add_thin_products(RowOf row_of, const float* b, int64_t depth, Vector* sums) {
-  Vector halves[Rows][Halves];
-  INFERRY_UNROLL
-  for (int i = 0; i < Rows * Halves; ++i) halves[i / Halves][i % Halves] = splat(0);
-  for (int64_t k = 0; k < depth; k += 2, b += 2 * kLanes) {
-    Vector weights[Halves];
-    INFERRY_UNROLL
-    for (int half = 0; half < Halves; ++half) weights[half] = two_steps(b, b + kLanes, half);
-    INFERRY_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const Vector x = splat_two(row_of(r) + k);
-      INFERRY_UNROLL
-      for (int half = 0; half < Halves; ++half) halves[r][half] = hn::MulAdd(x, weights[half], halves[r][half]);
-    }
-  }
-  INFERRY_UNROLL
-  for (int r = 0; r < Rows; ++r) sums[r] = sums[r] + add_steps(halves[r][0], halves[r][Halves - 1]);
-}
-#endif
-
-#if HWY_TARGET == HWY_NEON
-// Adds one lane of each row's pair, times a row of weights. On ARMv7 only the unfused multiply-add takes a lane.
-template <Operands Kind, int Lane, int Rows, int Vectors, class Load>
-HWY_INLINE void add_lane_products(const float32x2_t* pairs, Load load_weights, Vector* sums) {
-  Vector weights[Vectors];
-  INFERRY_UNROLL
-  for (int v = 0; v < Vectors; ++v) weights[v] = load_weights(v);
-  INFERRY_UNROLL
-  for (int i = 0; i < Rows * Vectors; ++i) {
-#if HWY_ARCH_ARM_V7
-    if constexpr (Kind == Operands::narrow) {
-      sums[i] = add_narrow_lane<Lane>(pairs[i / Vectors], weights[i % Vectors], sums[i]);
-    } else {
-      sums[i].raw = vmlaq_lane_f32(sums[i].raw, weights[i % Vectors].raw, pairs[i / Vectors], Lane);
-    }
-#else
-    // Given the intrinsic, GCC loads each lane apart, and runs out of registers.
-    asm("fmla %0.4s, %1.4s, %2.s[%3]"
-        : "+w"(sums[i].raw)
-        : "w"(weights[i % Vectors].raw), "w"(pairs[i / Vectors]), "i"(Lane));
-#endif
-  }
-}
-#endif
 
 template <Operands Kind, int Rows, int Vectors, bool Ragged>
 HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
@@ -244,12 +100,12 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   constexpr bool kMayPair = is_paired(Kind, Rows, 0);
   const float* const row_trailers = strip.a + strip.trailers;
   const float* const column_trailers = panels + strip.trailers * kWidth;
-  bool pairs = kMayPair;
+  bool is_pairing = kMayPair;
   if constexpr (kMayPair && Kind == Operands::balanced) {
     float corrections = column_trailers[kWidth];
     INFERRY_UNROLL
     for (int r = 0; r < Rows; ++r) corrections += is_paired(Kind, Rows, r) ? row_trailers[r * a_stride + 1] : -0.0F;
-    pairs = !std::isnan(corrections);
+    is_pairing = !std::isnan(corrections);
   }
 
   const auto row_of = [&](int r)
@@ -265,7 +121,9 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
       for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = add_product<Kind>(x, weights[v], sums[r * Vectors + v]);
     }
   };
-  constexpr int kLinesPerStep = ceil_div<int>(kWidth * sizeof(float), kLineBytes);
+  // A lone row under AVX-512 has no time to spare for fetching ahead.
+  constexpr int kLinesPerStep =
+      Rows == 1 && HWY_TARGET <= HWY_AVX3 ? 0 : ceil_div<int>(kWidth * sizeof(float), kLineBytes);
   uintptr_t ahead = strip.ahead;
   const int64_t ahead_step = strip.ahead_step;
   const float* const end = upper + strip.depth;
@@ -279,12 +137,11 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
     b += steps * kWidth;
   }
 #endif
-  for (const float* const even = kMayPair && !pairs ? upper : end - strip.depth % 2; upper != even;
+  for (const float* const even = kMayPair && !is_pairing ? upper : end - strip.depth % 2; upper != even;
        upper += 2, lower += 2, b += 2 * kWidth) {
     INFERRY_UNROLL
     for (int line = 0; line < kLinesPerStep; ++line, ahead += ahead_step) {
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0,
-                         HWY_TARGET <= HWY_AVX3 ? 3 : 2);  // NOLINT(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, kLocality);  // NOLINT(performance-no-int-to-ptr)
     }
 #if HWY_TARGET == HWY_NEON
     // Loads take an in-order core's time from the arithmetic, so one load serves a row for both steps.
@@ -319,7 +176,7 @@ HWY_INLINE void multiply_tile(Strip& strip, int64_t column) {
   };
   if (strip.accumulates) add(c, [](Vector x, Vector y) INFERRY_INLINE_LAMBDA { return add_sums<Kind>(x, y); });
   if (Kind != Operands::floats && strip.is_last) {
-    if (pairs) {
+    if (is_pairing) {
       INFERRY_UNROLL
       for (int i = 0; i < Rows * Vectors; ++i) {
         if (!is_paired(Kind, Rows, i / Vectors)) continue;

@@ -31,7 +31,8 @@ constexpr int64_t stored_depth(Form form, int64_t depth) {
 
 // The type of a tensor of packed matrices tells their form.
 constexpr ElementType type_for(Form form) {
-  return form == Form::floats ? ElementType::f32 : form == Form::narrow ? ElementType::i32 : ElementType::u32;
+  if (form == Form::floats) return ElementType::f32;
+  return form == Form::narrow ? ElementType::i32 : ElementType::u32;
 }
 
 // Packed matrices, one after another. Balanced ones are followed by their balances, from the last matrix's to the

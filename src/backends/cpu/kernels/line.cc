@@ -85,14 +85,13 @@ struct OneGroup {
 
 // The last three are one_group where the registers allow more: for three inputs, for fours, and for fours with few
 // outputs.
-enum class Kind : uint8_t { depthwise, small_groups, one_group, of_three, by_fours, by_twos_in_half };
+enum class Kind : uint8_t { depthwise, small_groups, one_group, of_three, by_fours, in_halves };
 
-template <Kind How>
-using OneGroupFor = OneGroup<How == Kind::of_three          ? 3
-                             : How == Kind::by_fours        ? 4
-                             : How == Kind::by_twos_in_half ? 2
-                                                            : 1,
-                             How == Kind::by_twos_in_half ? 2 : 1>;
+constexpr int inputs_at_once(Kind how) {
+  if (how == Kind::of_three) return 3;
+  if (how == Kind::by_fours) return 4;
+  return how == Kind::in_halves ? 2 : 1;
+}
 
 // A tile is `Cells` neighbouring outputs. Its table points to the pixels that it reads, or to zeros for padding, in
 // runs. A run serves `Taps` neighbouring taps, whose windows overlap so that a pixel is loaded once for all of them.
@@ -171,12 +170,13 @@ struct Tiling {
       for (int64_t group = 0; group * line.group_outputs < line.all_channels; ++group) {
         for (int64_t column = 0; column < padded; column += kLanes) {
           const int64_t panel = column / kPanelWidth * kPanelWidth;
-          const OneGroupFor<How> outputs{Some(0, line.group_outputs - column),
-                                         group * line.group_outputs + column,
-                                         line.weights + (group * padded + panel) * depth + column - panel,
-                                         std::min(kPanelWidth, padded - panel),
-                                         line.group_inputs,
-                                         group * line.group_inputs};
+          const OneGroup<inputs_at_once(How), How == Kind::in_halves ? 2 : 1> outputs{
+              Some(0, line.group_outputs - column),
+              group * line.group_outputs + column,
+              line.weights + (group * padded + panel) * depth + column - panel,
+              std::min(kPanelWidth, padded - panel),
+              line.group_inputs,
+              group * line.group_inputs};
           convolve(line, outputs, shift, cell);
         }
       }
@@ -252,7 +252,7 @@ void ConvolveLine(const ConvLine& line) {
 #if HWY_TARGET <= HWY_AVX3
   if (!line.is_lanewise && line.group_inputs == 3) return run_as<Kind::of_three>(line);
   if (!line.is_lanewise && line.group_inputs % 4 == 0)
-    return line.group_outputs <= kLanes / 2 ? run_as<Kind::by_twos_in_half>(line) : run_as<Kind::by_fours>(line);
+    return line.group_outputs <= kLanes / 2 ? run_as<Kind::in_halves>(line) : run_as<Kind::by_fours>(line);
 #endif
   if constexpr (kLanes > 1) {
     if (!line.is_lanewise) return run_as<Kind::one_group>(line);

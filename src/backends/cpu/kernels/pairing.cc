@@ -152,7 +152,18 @@ HWY_INLINE void balance_some(const RowsToPrepare some, const float* balance) {
   }
 }
 
+// A lone row is never paired, so any scale serves that leaves its sums room.
+HWY_INLINE void balance_lone_row(const RowsToPrepare row, const float* balance) {
+  constexpr float kScale = 0x1p16F;
+  for_vectors(0, row.depth, [&](auto io, int64_t k) INFERRY_INLINE_LAMBDA {
+    io.store(io.load(row.x + k) * (io.load(balance + k) * splat(1 / kScale)), row.out + k);
+  });
+  row.out[row.depth] = kScale;
+  row.out[row.depth + 1] = NAN;
+}
+
 void BalanceRows(const RowsToPrepare& all, const float* balance) {
+  if (all.rows == 1) return balance_lone_row(all, balance);
   const int64_t most = rows_at_once(all.depth);
   for (int64_t row = 0; row < all.rows; row += most) balance_some(all.part(row, most), balance);
 }

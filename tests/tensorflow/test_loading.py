@@ -163,6 +163,7 @@ def test_a_dropout_that_keeps_everything_costs_nothing(inferry, copy_of):
         ("tf1-checkpoint", ["--output", "Assign"], {}, ["'Assign'"]),
         ("tf1-checkpoint", ["--output", "dense/bias/Assign"], {}, ["change variable 'dense/bias'"]),
         ("tf1-checkpoint", ["--weights", "absent"], {}, ["absent.index", "missing"]),
+        ("tf2-complex_variable", ["--signature", "turned"], {}, ["is complex"]),
         ("tf1-tags", [], {}, ["no signature 'serving_default'", "'first', 'second'"]),
         ("tf1-tags", ["--tags", "train"], {}, ["tags 'train'", "'gpu,serve', 'serve'"]),
         ("tf2-assertions", [], {"x": np.float32([[1, -10]])}, ["assertion", "too small"]),

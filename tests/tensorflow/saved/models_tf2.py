@@ -268,3 +268,11 @@ def state(case):
     for name in list(functions) * 3:
         feed = {"ids": case.ints(0, 5, case.size()).astype("int64")}
         case.call(name, feed, _answers(model, name, feed))
+
+
+def complex_variable(case):
+    scale, phase = tf.Variable(case.normal(2)), tf.Variable(tf.complex(case.normal(2), case.normal(2)))
+    functions = {"serving_default": lambda x: x * scale, "turned": lambda x: x * tf.abs(phase)}
+    _export(case, _holding(scale, phase), functions, [_spec("x", 2)])
+    feed = {"x": case.normal(2)}
+    case.run(feed, _answers(tf.saved_model.load(case.path()), "serving_default", feed))

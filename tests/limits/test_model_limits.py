@@ -118,6 +118,17 @@ def test_tensorflow_outputs(refusal):
     assert "the limit is 65536" in refusal("m.pb", tensorflow_graph(node))
 
 
+def test_tensorflow_recurrent_layers(refusal):
+    def ones(name, *shape):
+        dims = field(2, *(field(2, field(1, size)) for size in shape))
+        value = field(8, field(1, 1), dims, field(4, np.ones(shape, "float32").tobytes()))
+        return tensorflow_node(name, "Const", dtype=field(6, 1), value=value)
+
+    layer = tensorflow_node("rnn", "CudnnRNN", "steps", "h", "h", "x", rnn_mode=field(2, b"gru"))
+    graph = tensorflow_graph(ones("steps", 1, 1, 1), ones("h", 1025, 1, 1), layer)
+    assert "1025 layers" in refusal("m.pb", graph)
+
+
 def sealed(block):
     """A block of a checkpoint's index, with the sign that it is not compressed, and its masked CRC-32C."""
     crc = 0xFFFFFFFF
@@ -172,6 +183,24 @@ def test_ir_priors(refusal):
 def mxnet_symbol(op, inputs=1, subgraphs=(), **attributes):
     node = {"op": op, "name": "y", "inputs": [[0, 0]] * inputs, "attrs": attributes, "subgraphs": subgraphs}
     return {"nodes": [{"op": "null", "name": "x"}, node], "heads": [[1, 0]]}
+
+
+def mxnet_loop(body):
+    places = {"in_data_locs": "[0]", "in_state_locs": "[]", "remain_locs": "[]"}
+    return mxnet_symbol("_foreach", 1, [body], num_out_data=1, num_outputs=1, **places)
+
+
+def test_mxnet_loops_that_multiply_at_each_level(refusal):
+    body = mxnet_symbol("relu")
+    body["nodes"] += body["nodes"][1:] * 20_000
+    assert "too many nodes" in refusal("m-symbol.json", json.dumps(nest(8, body, mxnet_loop)))
+
+
+def test_mxnet_anchors(refusal):
+    symbol = mxnet_symbol("Reshape", shape="(1,1,1,3)")
+    sizes = dict.fromkeys(["scales", "ratios"], str([1] * 65))
+    anchors = {"op": "_contrib_Proposal", "name": "z", "inputs": [[1, 0], [1, 0], [0, 0]], "attrs": sizes}
+    assert "4096 anchors" in refusal("m-symbol.json", json.dumps({"nodes": [*symbol["nodes"], anchors], "heads": [[2, 0]]}))
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def write_model() -> float:
         }
     """)
     random = np.random.default_rng(0)
-    rows, w = random.standard_normal((96, 512), np.float32), random.standard_normal((512, 512), np.float32) / 22
+    rows, w = random.standard_normal((348, 512), np.float32), random.standard_normal((512, 512), np.float32) / 22
     model.graph.initializer.extend([numpy_helper.from_array(rows, "rows"), numpy_helper.from_array(w, "w")])
     FOLDER.mkdir(parents=True, exist_ok=True)
     onnx.save(model, MODEL)

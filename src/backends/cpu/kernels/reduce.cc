@@ -54,7 +54,10 @@ HWY_INLINE float extreme_of(const float* x, int64_t width, float sign) {
   }
   for (int64_t i = 0; i < width; i += kLanes)
     best = larger(splat(sign) * Whole::load(x + std::min(i, width - kLanes)), best);
-  return hn::AllFalse(Floats(), hn::IsNaN(best)) ? sign * hn::GetLane(hn::MaxOfLanes(Floats(), best)) : NAN;
+  if (!hn::AllFalse(Floats(), hn::IsNaN(best))) return NAN;
+  // Highway's emulated vectors start MaxOfLanes from the lowest finite number.
+  if (HWY_TARGET == HWY_EMU128 && hn::AllTrue(Floats(), best == splat(-INFINITY))) return sign * -INFINITY;
+  return sign * hn::GetLane(hn::MaxOfLanes(Floats(), best));
 }
 
 // out = (x - shift) * scale

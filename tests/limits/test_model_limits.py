@@ -200,7 +200,9 @@ def test_mxnet_anchors(refusal):
     symbol = mxnet_symbol("Reshape", shape="(1,1,1,3)")
     sizes = dict.fromkeys(["scales", "ratios"], str([1] * 65))
     anchors = {"op": "_contrib_Proposal", "name": "z", "inputs": [[1, 0], [1, 0], [0, 0]], "attrs": sizes}
-    assert "4096 anchors" in refusal("m-symbol.json", json.dumps({"nodes": [*symbol["nodes"], anchors], "heads": [[2, 0]]}))
+    assert "4096 anchors" in refusal(
+        "m-symbol.json", json.dumps({"nodes": [*symbol["nodes"], anchors], "heads": [[2, 0]]})
+    )
 
 
 @pytest.mark.parametrize(

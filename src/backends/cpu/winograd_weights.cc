@@ -56,7 +56,7 @@ std::shared_ptr<WinogradWeights> WinogradWeights::make(const Conv& op, const Ten
 }
 
 Packed WinogradWeights::kept_for(int m, int64_t tiles, Eval& io) {
-  constexpr int64_t kAlwaysKeptBytes = int64_t{20} << 20;
+  constexpr int64_t kAlwaysKeptBytes = int64_t{10} << 20;
   constexpr int64_t kManyTiles = 60;
   const bool narrows = store_.precision() == Precision::fast && narrowing_pays(channels_ / 2, outputs_);
   Packed result(nullptr, narrows ? Form::narrow : made_form());
@@ -65,7 +65,7 @@ Packed WinogradWeights::kept_for(int m, int64_t tiles, Eval& io) {
   const int64_t bytes = positions * packed_size(rows, outputs_) * int64_t{sizeof(float)};
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<void>& kept = transformed_[m / 2 - 1];
-  const bool pays = narrows || bytes <= kAlwaysKeptBytes || tiles < kManyTiles;
+  const bool pays = narrows || bytes <= (tiles < 2 * kManyTiles ? 2 : 1) * kAlwaysKeptBytes || tiles < kManyTiles;
   std::shared_ptr<void> memory = kept || !pays ? kept : store_.allocate_growth(bytes);
   if (!memory) return {nullptr, made_form()};
   auto* const transformed = static_cast<float*>(memory.get());

@@ -11,6 +11,7 @@ namespace {
 std::atomic<int64_t> allocations{0};
 }
 
+#ifndef INFERRY_TSAN
 // Every block that the engine allocates has an owner made with `new`.
 [[gnu::noinline]] void* operator new(size_t bytes) {
   ++allocations;
@@ -18,6 +19,7 @@ std::atomic<int64_t> allocations{0};
 }
 [[gnu::noinline]] void operator delete(void* block) noexcept { std::free(block); }
 [[gnu::noinline]] void operator delete(void* block, size_t /*bytes*/) noexcept { std::free(block); }
+#endif
 
 namespace inferry {
 namespace {
@@ -46,6 +48,9 @@ Graph convnet(int blocks, int64_t channels) {
 void run(const Program& program, const Tensor& input) { program.run({input}, Run({}, 0)); }
 
 TEST(Memory, ARepeatedRunAllocatesNothingForItsSteps) {
+#ifdef INFERRY_TSAN
+  GTEST_SKIP() << "ThreadSanitizer's operator new cannot be replaced";
+#endif
   const auto count = [](int blocks) {
     cpu::CpuBackend backend(256 * kMiB, 256 * kMiB);
     const Program program(convnet(blocks, 32), backend);

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/packing.h"
 #include "cpu/trial.h"

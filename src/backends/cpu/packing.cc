@@ -85,12 +85,12 @@ Tensor in_form(Form form, const Pack& op, const Tensor& weights) {
   return result.size() > 0 ? result : wide(op, weights);
 }
 
-}  // namespace
-
 Form best_form(Precision precision, int64_t depth, int64_t columns) {
   if (precision == Precision::fast && narrowing_pays(depth, columns)) return Form::narrow;
   return pairing_pays(depth, columns) ? Form::balanced : Form::floats;
 }
+
+}  // namespace
 
 void Pack::infer(Infer& in) const { in.output(ElementType::f32, {packed_count(*this, output_shape(in.input(0)))}); }
 

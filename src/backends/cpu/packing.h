@@ -1,6 +1,5 @@
 #pragma once
 
-#include "backends/cpu/kernels/gemm.h"
 #include "graph/builder.h"
 #include "runtime/weight_store.h"
 
@@ -13,15 +12,13 @@ struct Pack {
   // Otherwise they are [groups * depth, columns...].
   bool columns_first = false;
   int64_t groups = 1;
-  // Otherwise constant weights take their best_form().
+  // Otherwise constant weights take the form that is fastest at this precision.
   bool keeps_floats = false;
 
   void infer(Infer& in) const;
   void evaluate(Eval& io) const;
   bool operator==(const Pack&) const = default;
 };
-
-Form best_form(Precision precision, int64_t depth, int64_t columns);
 
 Tensor packed(WeightStore& store, const Pack& op, const Tensor& weights);
 

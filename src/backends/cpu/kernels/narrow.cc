@@ -102,10 +102,7 @@ HWY_INLINE void narrow_some(const RowsToPrepare some, float step) {
     if constexpr (Pairs) corrections[row] = correction;
   }
   if constexpr (Pairs) {
-    const auto add_words = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA {
-      return hn::BitCast(Floats(), hn::BitCast(Words(), a) + hn::BitCast(Words(), b));
-    };
-    Whole::store(combine_each(corrections, some.rows, add_words), steps);
+    Whole::store(combine_each(corrections, some.rows, kAddWords), steps);
     for (int64_t row = 0; row < some.rows; ++row) some.out[row * some.out_stride + words + 1] = steps[row];
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <random>
 #include <utility>
 #include <vector>
@@ -20,7 +21,7 @@ namespace {
 
 // The power of two that is nearest in ratio, within these bounds.
 HWY_INLINE Vector power_near(Vector x, float low, float high) {
-  return hn::And(hn::Min(hn::Max(x * splat(1.4142135F), splat(low)), splat(high)), splat(kInfinity));
+  return hn::And(hn::Min(hn::Max(x * splat(std::numbers::sqrt2_v<float>), splat(low)), splat(high)), splat(kInfinity));
 }
 
 // The mean size of each of a vector of columns, whose rows are first multiplied by `factors`.
@@ -188,7 +189,8 @@ bool measure_rows(const float* packed, int64_t depth, int64_t columns, float* si
   std::fill_n(sizes, depth, 0.0F);
   bool fits = true;
   for_each_panel(columns, [&](int64_t column, int64_t width) {
-    fits = fits && HWY_DYNAMIC_DISPATCH(MeasurePanel)(packed + column * (depth + kTrailerWords), depth, width, sizes);
+    fits = fits && HWY_DYNAMIC_DISPATCH(MeasurePanel)(packed + column * stored_depth(Form::balanced, depth), depth,
+                                                      width, sizes);
   });
   return fits;
 }
@@ -199,7 +201,7 @@ void make_balance(std::span<float> sizes) {
   const float largest = std::ranges::max(sizes);
   for (float& size : sizes) {
     const float share = size < largest ? std::max(size / largest, kSmallestScale) : 1;
-    size = std::ldexp(signs() % 2 == 0 ? 1.0F : -1.0F, std::ilogb(share * 1.4142135F));
+    size = std::ldexp(signs() % 2 == 0 ? 1.0F : -1.0F, std::ilogb(share * std::numbers::sqrt2_v<float>));
   }
 }
 
@@ -211,7 +213,7 @@ int64_t balance_matrix(float* packed, int64_t depth, int64_t columns, const floa
       std::count_if(balance, balance + depth, [](float size) { return std::abs(size) > kSmallestScale; });
   int64_t paired = 0;
   for_each_panel(columns, [&](int64_t column, int64_t width) {
-    float* const panel = packed + column * (depth + kTrailerWords);
+    float* const panel = packed + column * stored_depth(Form::balanced, depth);
     if (HWY_DYNAMIC_DISPATCH(BalancePanel)(panel, depth, width, factors.data(), live_rows)) paired += width;
   });
   return paired;

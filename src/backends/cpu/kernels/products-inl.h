@@ -70,7 +70,7 @@ HWY_INLINE Vector add_product(Vector x, Vector weights, Vector sum) {
 
 template <Operands Kind>
 HWY_INLINE Vector add_sums(Vector a, Vector b) {
-  if constexpr (are_narrow(Kind)) return hn::BitCast(Floats(), hn::BitCast(Words(), a) + hn::BitCast(Words(), b));
+  if constexpr (are_narrow(Kind)) return kAddWords(a, b);
   return a + b;
 }
 

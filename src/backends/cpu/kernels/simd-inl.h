@@ -205,6 +205,9 @@ HWY_INLINE Vector combine_each(const Vector* vectors, [[maybe_unused]] int64_t c
   return *vectors;
 }
 inline constexpr auto kAdd = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA { return a + b; };
+inline constexpr auto kAddWords = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA {
+  return hn::BitCast(Floats(), hn::BitCast(Words(), a) + hn::BitCast(Words(), b));
+};
 inline constexpr auto kMax = [](Vector a, Vector b) INFERRY_INLINE_LAMBDA { return hn::Max(a, b); };
 
 // How many rows to measure and then scale together, so that they are still in the first-level cache the second time.

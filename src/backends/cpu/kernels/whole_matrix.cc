@@ -46,7 +46,7 @@ bool whole_matrix(const float* packed, int64_t depth, int64_t columns, float* ou
       const auto whole = [&, per_step = 1.0 / step](int64_t k) {
         return static_cast<int16_t>(nearest(weights[k] * per_step));
       };
-      float* const place = out + first * (words + kTrailerWords) + column;
+      float* const place = out + first * stored_depth(Form::narrow, depth) + column;
       for (int64_t j = 0; j < words; ++j)
         std::memcpy(place + j * width, std::array{whole(j), whole(words + j)}.data(), sizeof(float));
       place[words * width] = step;
